@@ -1,0 +1,12 @@
+import js from "@eslint/js";
+import globals from "globals";
+import ts from "typescript-eslint";
+
+export default ts.config(
+  { ignores: ["dist", ".tap", "**/node_modules"] },
+  js.configs.recommended,
+  ts.configs.recommendedTypeChecked,
+  { languageOptions: { globals: globals.node, parserOptions: { projectService: true } } },
+  // Only the source is type-checked.
+  { files: ["**/*.js", "test/**", "examples/**", "measurements/bench/**"], extends: [ts.configs.disableTypeChecked] },
+);

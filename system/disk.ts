@@ -1,0 +1,163 @@
+import fs from "node:fs";
+import { dirname } from "node:path";
+import { tryLock, unlock } from "fs-native-extensions";
+import { codeOf } from "./errors.ts";
+
+/** All that the log needs from a file system, so that a test can be the disk. */
+export interface Disk {
+  /** Undefined when the file is missing, except in "create" mode, which makes it and keeps any content. */
+  open(path: string, mode: "create"): File;
+  open(path: string, mode: "read" | "write"): File | undefined;
+  stat(path: string): FileStat | undefined;
+  /** Empty when the folder is missing. */
+  list(folder: string): string[];
+  /** Makes one folder; false when it was there already. */
+  makeFolder(folder: string): boolean;
+  syncFolder(folder: string): void;
+  rename(from: string, to: string): void;
+  remove(path: string): void;
+}
+
+export interface FileStat {
+  /** Tells a file from a later one at the same path. */
+  readonly ino: number;
+  readonly size: number;
+}
+
+export interface File {
+  stat(): FileStat;
+  /** Fills less than `into` only at the end of the file. */
+  read(into: Uint8Array, offset: number): number;
+  /** May write less than `bytes`: see `writeAll`. */
+  write(bytes: Uint8Array, offset: number): number;
+  truncate(size: number): void;
+  sync(): void;
+  /** An exclusive lock that the kernel frees when the file is closed or its process dies. */
+  tryLock(): boolean;
+  unlock(): void;
+  close(): void;
+}
+
+export const PRIVATE_FILE = 0o600;
+export const PRIVATE_FOLDER = 0o700;
+
+const { O_CREAT, O_RDONLY, O_RDWR } = fs.constants;
+const OPEN_FLAGS = { read: O_RDONLY, write: O_RDWR, create: O_RDWR | O_CREAT };
+
+// Where locks also block reads, locking a byte that no file reaches leaves the content readable.
+const LOCKED_BYTE = 2 ** 40;
+
+class SystemFile implements File {
+  constructor(private readonly fd: number) {}
+
+  stat(): FileStat {
+    return fs.fstatSync(this.fd);
+  }
+  read(into: Uint8Array, offset: number): number {
+    return fs.readSync(this.fd, into, 0, into.length, offset);
+  }
+  write(bytes: Uint8Array, offset: number): number {
+    return fs.writeSync(this.fd, bytes, 0, bytes.length, offset);
+  }
+  truncate(size: number): void {
+    fs.ftruncateSync(this.fd, size);
+  }
+  sync(): void {
+    fs.fdatasyncSync(this.fd);
+  }
+  tryLock(): boolean {
+    return tryLock(this.fd, LOCKED_BYTE, 1);
+  }
+  unlock(): void {
+    unlock(this.fd, LOCKED_BYTE, 1);
+  }
+  close(): void {
+    fs.closeSync(this.fd);
+  }
+}
+
+/** Runs a file operation for which one error code is an ordinary answer. */
+export function unless<T>(code: string, operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (codeOf(error) === code) return undefined;
+    throw error;
+  }
+}
+
+function open(path: string, mode: "create"): File;
+function open(path: string, mode: "read" | "write"): File | undefined;
+function open(path: string, mode: keyof typeof OPEN_FLAGS): File | undefined {
+  const opened = (): File => new SystemFile(fs.openSync(path, OPEN_FLAGS[mode], PRIVATE_FILE));
+  return mode === "create" ? opened() : unless("ENOENT", opened);
+}
+
+const MAY_BE_MISSING = { throwIfNoEntry: false };
+
+export const systemDisk: Disk = {
+  open,
+  stat: (path) => fs.statSync(path, MAY_BE_MISSING),
+  list: (folder) => unless("ENOENT", () => fs.readdirSync(folder)) ?? [],
+  makeFolder: (folder) =>
+    unless("EEXIST", () => {
+      fs.mkdirSync(folder, PRIVATE_FOLDER);
+      return true;
+    }) ?? false,
+  syncFolder(folder) {
+    const fd = fs.openSync(folder, O_RDONLY);
+    try {
+      fs.fsyncSync(fd);
+    } finally {
+      fs.closeSync(fd);
+    }
+  },
+  rename: fs.renameSync,
+  remove: (path) => unless("ENOENT", () => fs.unlinkSync(path)),
+};
+
+export function writeAll(file: File, bytes: Uint8Array, offset: number): void {
+  let written = file.write(bytes, offset);
+  while (written < bytes.length) written += file.write(bytes.subarray(written), offset + written);
+}
+
+export function readRange(file: File, offset: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  return bytes.subarray(0, file.read(bytes, offset));
+}
+
+export function readRest(file: File, offset: number): Buffer {
+  return readRange(file, offset, Math.max(0, file.stat().size - offset));
+}
+
+export function readWhole(disk: Disk, path: string): Buffer | undefined {
+  const file = disk.open(path, "read");
+  try {
+    return file && readRest(file, 0);
+  } finally {
+    file?.close();
+  }
+}
+
+/** Makes a folder and its parents, so that they survive a power loss. */
+export function ensureFolder(disk: Disk, folder: string): void {
+  const parent = dirname(folder);
+  if (!disk.stat(parent)) ensureFolder(disk, parent);
+  disk.makeFolder(folder);
+  // Whoever made it may have died before syncing it.
+  disk.syncFolder(parent);
+}
+
+/** After a crash the path holds the old content or the new, whole. Callers that share a `draft` path need a lock. */
+export function replaceFile(disk: Disk, path: string, bytes: Uint8Array, draft = `${path}.draft`): void {
+  disk.remove(draft);
+  const file = disk.open(draft, "create");
+  try {
+    writeAll(file, bytes, 0);
+    file.sync();
+  } finally {
+    file.close();
+  }
+  disk.rename(draft, path);
+  disk.syncFolder(dirname(path));
+}

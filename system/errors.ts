@@ -1,0 +1,89 @@
+/** Every way a call can fail. The library, CLI, MCP and HTTP report the same code for the same cause. */
+export type ErrorCode =
+  // The call itself is wrong.
+  | "invalid-input"
+  | "too-large"
+  // It names something that is not there.
+  | "no-store"
+  | "unknown-run"
+  | "unknown-pause"
+  | "unknown-approval"
+  | "unknown-dispatch"
+  | "unknown-page"
+  | "unknown-session"
+  // The journal's state forbids it.
+  | "invalid-transition"
+  | "run-owned"
+  | "bound-exceeded"
+  | "seq-conflict"
+  | "idempotency-conflict"
+  | "revision-conflict"
+  | "page-file-conflict"
+  | "invalid-synthesis"
+  | "lock-busy"
+  | "journal-moved"
+  // Try again later.
+  | "store-busy"
+  | "views-behind"
+  | "log-unreachable"
+  | "outcome-unknown"
+  | "timed-out"
+  // The store needs attention.
+  | "corrupt"
+  | "events-lost"
+  | "newer-format"
+  | "foreign-log"
+  | "projection-failed"
+  | "unsupported"
+  | "launch-failed"
+  | "store-closed"
+  | "io-error";
+
+export type ErrorDetails = Readonly<Record<string, unknown>>;
+
+export class RunlogError extends Error {
+  override readonly name = "RunlogError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly details: ErrorDetails = {},
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+
+  /** The same failure, placed in the file or line that caused it. */
+  at(place: string, details: ErrorDetails = {}): RunlogError {
+    return new RunlogError(this.code, `${place}: ${this.message}`, { ...this.details, ...details, place });
+  }
+
+  toJSON(): { code: ErrorCode; message: string; details: ErrorDetails } {
+    return { code: this.code, message: this.message, details: this.details };
+  }
+}
+
+export function refuse(code: ErrorCode, message: string, details?: ErrorDetails): never {
+  throw new RunlogError(code, message, details);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a runlog, system or SQLite error. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null | undefined)?.code;
+  return typeof code === "string" ? code : undefined;
+}
+
+export function asRunlogError(error: unknown): RunlogError {
+  if (error instanceof RunlogError) return error;
+  return new RunlogError("io-error", messageOf(error), { cause: codeOf(error) }, { cause: error });
+}
+
+/** Told of trouble that did not fail the call. */
+export type Warn = (message: string) => void;
+
+/** Told how far long work has come. */
+export type Progress = (done: number, total: number) => void;

@@ -1,0 +1,41 @@
+/** Names one process for all time: a pid alone is reused, and means nothing on another host or boot. */
+export interface ProcessIdentity {
+  readonly host: string;
+  readonly boot: string;
+  /** The pid namespace: containers share a boot, but not their pids. */
+  readonly namespace?: string;
+  readonly pid?: number;
+  /** Clock ticks from boot to the process's start. Absent where the system does not tell, or the pid was gone. */
+  readonly start?: number;
+}
+
+export type Liveness = "alive" | "dead" | "unknown";
+
+/** What rules may ask about processes. It is passed in, so that they stay pure. */
+export interface Processes {
+  /** With no pid: some process of this host and boot, which counts as dead after a reboot. */
+  identify(pid?: number): ProcessIdentity;
+  liveness(process: ProcessIdentity | undefined): Liveness;
+}
+
+export function isSameProcess(a: ProcessIdentity | undefined, b: ProcessIdentity | undefined): boolean {
+  return a?.host === b?.host && a?.boot === b?.boot && a?.pid === b?.pid && a?.start === b?.start;
+}
+
+export function describeProcess({ pid, host }: ProcessIdentity): string {
+  return `${pid === undefined ? "a process" : `pid ${pid}`} on ${host.split("/")[0]}`;
+}
+
+/** For one pass over many rows, which mostly share a few owners. */
+export function rememberingProcesses(processes: Processes): Processes {
+  const known = new Map<string, Liveness>();
+  return {
+    identify: (pid) => processes.identify(pid),
+    liveness(process) {
+      if (!process) return "unknown";
+      const name = `${process.pid} ${process.start} ${process.namespace} ${process.boot} ${process.host}`;
+      if (!known.has(name)) known.set(name, processes.liveness(process));
+      return known.get(name)!;
+    },
+  };
+}

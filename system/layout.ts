@@ -1,0 +1,27 @@
+import { join } from "node:path";
+
+/** Where each part of a store lives. */
+export interface Layout {
+  readonly dir: string;
+  readonly manifest: string;
+  readonly journal: string;
+  readonly lock: string;
+  readonly views: string;
+  readonly quarantine: string;
+  /** Facts that a hook could not record. */
+  readonly unrecorded: string;
+}
+
+export const STORE_FOLDER = ".runlog";
+
+export function layoutOf(dir: string): Layout {
+  return {
+    dir,
+    manifest: join(dir, "store.json"),
+    journal: join(dir, "journal"),
+    lock: join(dir, "lock"),
+    views: join(dir, "views.db"),
+    quarantine: join(dir, "quarantine"),
+    unrecorded: join(dir, "unrecorded"),
+  };
+}
