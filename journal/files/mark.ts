@@ -1,0 +1,28 @@
+import { checksum } from "../../system/checksum.ts";
+import { type File, readWhole, writeAll } from "../../system/disk.ts";
+import type { Head } from "../record.ts";
+import type { Site } from "./segments.ts";
+
+// The mark names the last record known to be synced. It is not synced itself, so it may be behind
+// or missing, but it is never ahead. Its fixed width lets each one overwrite the last.
+
+const POSITION_DIGITS = 16;
+const MARK = /^((\d{16}) ([\da-f]{16})) ([\da-f]{16})\n/;
+
+export function encodeMark({ position, link }: Head): Buffer {
+  const content = `${String(position).padStart(POSITION_DIGITS, "0")} ${link}`;
+  return Buffer.from(`${content} ${checksum(content)}\n`, "latin1");
+}
+
+export function writeMark(lock: File, head: Head): void {
+  try {
+    writeAll(lock, encodeMark(head), 0);
+  } catch {
+    // The records are committed all the same, and whoever next finds them past the mark moves it.
+  }
+}
+
+export function readMark({ disk, layout }: Site): Head | undefined {
+  const [, content, position, link, sum] = MARK.exec(readWhole(disk, layout.lock)?.toString("latin1") ?? "") ?? [];
+  return content && link && checksum(content) === sum ? { position: Number(position), link } : undefined;
+}

@@ -1,0 +1,30 @@
+import { type LogRecord, ORIGIN } from "../record.ts";
+import { corruption } from "./damage.ts";
+import { Scanner, seek, startOfSegment } from "./scan.ts";
+import { listSegments, segmentPath, type Site } from "./segments.ts";
+
+/** Reads positions that are known to be synced, so anything that stops it is corruption. */
+export function* readRecords(site: Site, from: number, to: number): Generator<LogRecord[]> {
+  let segment = listSegments(site).findLast((first) => first <= from) ?? 1;
+  let cursor = startOfSegment(segment, segment === 1 ? ORIGIN.link : undefined);
+  while (from <= to) {
+    const file = site.disk.open(segmentPath(site, segment), "read");
+    if (!file) throw corruption(site, segment, 0, segment);
+    try {
+      const scanner = new Scanner(file, seek(file, cursor, from - 1));
+      for (let batch; (batch = scanner.next(to)).length > 0;) {
+        if (scanner.position < from) continue;
+        yield batch[0]!.position < from ? batch.slice(from - batch[0]!.position) : batch;
+        from = scanner.position + 1;
+      }
+      if (from > to) return;
+      const next = scanner.position + 1;
+      const isWhole = next > segment && scanner.offset === file.stat().size && site.disk.stat(segmentPath(site, next));
+      if (!isWhole) throw corruption(site, segment, scanner.offset, next);
+      segment = next;
+      cursor = startOfSegment(next, scanner.link);
+    } finally {
+      file.close();
+    }
+  }
+}

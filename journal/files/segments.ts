@@ -1,0 +1,26 @@
+import { join } from "node:path";
+import type { Disk } from "../../system/disk.ts";
+import type { Layout } from "../../system/layout.ts";
+
+/** The disk and folder of one file log. Each of its files is a segment, named by its first position. */
+export interface Site {
+  readonly disk: Disk;
+  readonly layout: Layout;
+}
+
+/** A segment takes no more writes once it holds this much. */
+export const SEGMENT_BYTES = 32 * 2 ** 20;
+
+const NAME = /^\d{12}\.jsonl$/;
+
+export const segmentName = (first: number): string => `${String(first).padStart(12, "0")}.jsonl`;
+
+export const segmentPath = ({ layout }: Site, first: number): string => join(layout.journal, segmentName(first));
+
+export function listSegments({ disk, layout }: Site): number[] {
+  return disk
+    .list(layout.journal)
+    .filter((name) => NAME.test(name))
+    .sort()
+    .map((name) => parseInt(name, 10));
+}

@@ -1,0 +1,36 @@
+import { refuse } from "../system/errors.ts";
+import type { Encoded, Head, LogRecord } from "./record.ts";
+
+/** A totally ordered, durable sequence of records. Every rule lives above it, so each back end behaves alike. */
+export interface Log {
+  /** The most that one `append` may carry. Never less than one command. */
+  readonly maxAppendBytes: number;
+
+  /** The last durable record. `seen` is a position that the caller has reason to think is there. */
+  head(seen?: number): Promise<Head>;
+
+  /** The records from one position to another, in batches, verified and linked. It fails rather than stop short. */
+  read(from: number, to: number): AsyncIterable<LogRecord[]>;
+
+  /**
+   * Runs a writer's turn. A back end with a lock holds it throughout and passes the head;
+   * one without passes nothing, and `append` finds out whether the writer was behind.
+   */
+  turn<T>(work: (head: Head | undefined) => Promise<T>): Promise<T>;
+
+  /**
+   * During a turn, stores all the records durably, or none and answers false if the log no longer ends
+   * at `expected`. It fails with `outcome-unknown` when it cannot tell.
+   */
+  append(records: readonly Encoded[], expected: number): Promise<boolean>;
+
+  /** Settles when the log may have grown past `position`, or `signal` aborts. */
+  changed(position: number, signal: AbortSignal): Promise<void>;
+
+  close(): Promise<void>;
+}
+
+export async function recordAt(log: Log, position: number): Promise<LogRecord> {
+  for await (const [record] of log.read(position, position)) if (record) return record;
+  refuse("events-lost", `the log has no position ${position}; run \`runlog doctor\``, { position });
+}
