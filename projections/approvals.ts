@@ -1,0 +1,29 @@
+import { ApprovalDecided, ApprovalRequested, type Verdict } from "../journal/events/runs.ts";
+import { defineProjection, within } from "./projection.ts";
+
+export interface Approval {
+  readonly id: string;
+  readonly status: "pending" | Verdict;
+  readonly seq: number;
+  readonly question?: string;
+  readonly requestedAt?: string;
+  readonly decidedAt?: string;
+  readonly by?: string;
+  readonly reason?: string;
+}
+
+export const isDecided = ({ status }: Approval): boolean => status === "granted" || status === "rejected";
+
+export const approvals = defineProjection({
+  name: "runlog.approvals",
+  version: 1,
+  on: [ApprovalRequested, ApprovalDecided],
+  key: ({ run, data }) => within(run, data.approvalId),
+  initial: (): Approval => ({ id: "", status: "pending", seq: 0 }),
+  evolve(approval, { type, data, at, seq }): Approval {
+    const id = data.approvalId;
+    if (type === "approval.requested") return { id, status: "pending", seq, question: data.question, requestedAt: at };
+    const { decision, by, reason } = data;
+    return { ...approval, id, status: decision, seq: approval.seq || seq, decidedAt: at, by, reason };
+  },
+});

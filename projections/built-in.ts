@@ -1,0 +1,20 @@
+import { approvals } from "./approvals.ts";
+import { dispatches, openDispatches } from "./dispatches.ts";
+import { keys } from "./keys.ts";
+import { milestones } from "./milestones.ts";
+import { pauses } from "./pauses.ts";
+import type { Projection } from "./projection.ts";
+import { runs } from "./runs.ts";
+import { config, totals } from "./store.ts";
+
+export const BUILT_IN_PROJECTIONS: readonly Projection[] = [
+  totals,
+  config,
+  keys,
+  runs,
+  milestones,
+  pauses,
+  approvals,
+  dispatches,
+  openDispatches,
+];

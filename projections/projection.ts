@@ -1,0 +1,55 @@
+import type { AnyEventType, Event, EventOf } from "../journal/event.ts";
+import type { LogRecord } from "../journal/record.ts";
+import { refuse } from "../system/errors.ts";
+
+/** A pure fold of events into rows, each under a key. Rows are plain JSON. */
+export interface Projection<Row = unknown, Input = never> {
+  readonly name: string;
+  /** Raise it when the fold changes: the rows are then made again from the log. */
+  readonly version: number;
+  /** The events it folds; every event, if absent. */
+  readonly on?: readonly AnyEventType[];
+  /** The row that an event belongs to, or undefined to pass over the event. */
+  key(event: Input): string | undefined;
+  initial(key: string): Row;
+  /** The next row, as a new value; null removes it. */
+  evolve(row: Row, event: Input): Row | null;
+}
+
+export function defineProjection<Row, const Kinds extends readonly AnyEventType[]>(
+  projection: Projection<Row, EventOf<Kinds[number]>> & { readonly on: Kinds },
+): Projection<Row>;
+export function defineProjection<Row>(
+  projection: Projection<Row, Event> & { readonly on?: undefined },
+): Projection<Row>;
+export function defineProjection<Row>(projection: Projection<Row>): Projection<Row> {
+  const { name, version } = projection;
+  if (!name || !Number.isSafeInteger(version)) {
+    refuse("invalid-input", `projection "${name}" needs a name and a whole number for its version`);
+  }
+  return projection;
+}
+
+/** A built-in projection that needs the fields the log adds to an event. */
+export const defineRecordProjection = <Row>(projection: Projection<Row, LogRecord>): Projection<Row> => projection;
+
+export interface Range {
+  readonly prefix?: string;
+  /** Only keys after this one. */
+  readonly after?: string;
+  readonly limit?: number;
+}
+
+/** The rows of every projection, as of one position. */
+export interface State {
+  get<Row>(projection: Projection<Row>, key: string): Row | undefined;
+  /** In key order. */
+  list<Row>(projection: Projection<Row>, range?: Range): [key: string, row: Row][];
+}
+
+export function rowsOf<Row>(state: State, projection: Projection<Row>, range?: Range): Row[] {
+  return state.list(projection, range).map(([, row]) => row);
+}
+
+/** The key of something that belongs to a run. No id holds a newline. */
+export const within = (run: string, id = ""): string => `${run}\n${id}`;

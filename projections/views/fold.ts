@@ -1,0 +1,170 @@
+import type * as z from "zod";
+import { type Head, type LogRecord, ORIGIN } from "../../journal/record.ts";
+import { messageOf, refuse, type Warn } from "../../system/errors.ts";
+import { copyJson } from "../../system/json.ts";
+import { compareText } from "../../system/text.ts";
+import type { Projection, Range } from "../projection.ts";
+import { type Checkpoint, isDamage, NO_CHECKPOINT, type ViewDatabase } from "./database.ts";
+import { JsonTable, type OpenTable, type Table } from "./table.ts";
+
+export interface Failure {
+  readonly position: number;
+  readonly message: string;
+}
+
+/** Rows that were only read are forgotten past this many. */
+const MAX_REMEMBERED_ROWS = 20_000;
+
+/** One projection's state: its stored rows, under the rows that the events since its checkpoint changed. */
+export class Fold<Row = unknown> {
+  /** The last event folded. */
+  head: Head = ORIGIN;
+  skipped = 0;
+  lastSkipped = 0;
+  /** Set when a user's projection throws. It then folds no more. */
+  failure: Failure | undefined;
+  stored: Omit<Checkpoint, "name" | "version"> = NO_CHECKPOINT;
+
+  private table: Table<Row> | undefined;
+  private readonly remembered = new Map<string, Row | null>();
+  private readonly changed = new Map<string, Row | null>();
+  /** Changes by events that are not durable yet. */
+  private readonly drafted = new Map<string, Row | null>();
+  private readonly schemas: Map<string, z.ZodType | undefined> | undefined;
+  private readonly steps: Projection<Row, LogRecord>;
+
+  constructor(
+    readonly projection: Projection<Row>,
+    readonly isCustom: boolean,
+    private readonly warn: Warn,
+    private readonly openTable: OpenTable<Row> = (database, view) => new JsonTable(database, view),
+  ) {
+    this.schemas = projection.on && new Map(projection.on.map(({ type, schema }) => [type, schema]));
+    this.steps = projection;
+  }
+
+  checkpointIn(checkpoints: readonly Checkpoint[]): Fold["stored"] {
+    const { name, version } = this.projection;
+    return checkpoints.find((stored) => stored.name === name && stored.version === version) ?? NO_CHECKPOINT;
+  }
+
+  /** Starts again from a checkpoint, dropping all that was folded in memory. */
+  restart(database: ViewDatabase, checkpoint: Fold["stored"]): void {
+    this.stored = this.head = checkpoint;
+    ({ skipped: this.skipped, lastSkipped: this.lastSkipped } = checkpoint);
+    this.table = checkpoint.id ? this.openTable(database, checkpoint.id) : undefined;
+    this.remembered.clear();
+    this.changed.clear();
+  }
+
+  get(key: string): Row | undefined {
+    let row = this.drafted.size > 0 ? this.drafted.get(key) : undefined;
+    if (row === undefined) row = this.changed.get(key);
+    if (row === undefined) row = this.remembered.get(key);
+    if (row === undefined) {
+      if (this.remembered.size >= MAX_REMEMBERED_ROWS) this.remembered.clear();
+      this.remembered.set(key, (row = this.table?.get(key) ?? null));
+    }
+    return row ?? undefined;
+  }
+
+  list({ prefix = "", after, limit = Infinity }: Range): [string, Row][] {
+    const inRange = ([key]: [string, unknown]): boolean =>
+      key.startsWith(prefix) && (after === undefined || compareText(key, after) > 0);
+    const newer = [...this.changed, ...this.drafted].filter(inRange);
+    const stored =
+      this.table?.list({ prefix, after, limit: limit === Infinity ? undefined : limit + newer.length }) ?? [];
+    if (newer.length === 0) return stored;
+    return [...new Map([...stored, ...newer])]
+      .filter((entry): entry is [string, Row] => entry[1] !== null)
+      .sort(([a], [b]) => compareText(a, b))
+      .slice(0, limit);
+  }
+
+  /** Folds durable records; those it has seen are passed over. */
+  advance(records: readonly LogRecord[], head: Head): void {
+    if (this.failure || this.head.position >= head.position) return;
+    const seen = this.head.position;
+    for (const record of records) {
+      if (record.position > seen) this.apply(record, this.changed);
+      if (this.failure) return;
+    }
+    this.head = head;
+  }
+
+  draft(record: LogRecord): void {
+    this.apply(record, this.drafted);
+  }
+
+  keepDraft(head: Head): void {
+    if (this.drafted.size > 0) for (const [key, row] of this.drafted) this.changed.set(key, row);
+    this.dropDraft();
+    this.head = head;
+  }
+
+  dropDraft(): void {
+    if (this.drafted.size > 0) this.drafted.clear();
+  }
+
+  /** Writes the changes, unless another process moved the checkpoint that they build on. */
+  flush(database: ViewDatabase, checkpoints: readonly Checkpoint[]): void {
+    const isOurs = this.checkpointIn(checkpoints).position === this.stored.position;
+    if (!isOurs || this.head.position === this.stored.position) return;
+    if (this.isCustom && !this.failure) this.checkRows();
+    if (this.failure) return;
+    const view = database.saveCheckpoint(this.projection, this.head, this.skipped, this.lastSkipped);
+    this.openTable(database, view).write(this.changed);
+  }
+
+  private apply(record: LogRecord, into: Map<string, Row | null>): void {
+    if (this.schemas && !this.schemas.has(record.type)) return;
+    try {
+      const event = this.isCustom ? this.checked(record) : record;
+      const key = event && this.steps.key(event);
+      if (event === undefined || key === undefined) return;
+      if (typeof key !== "string" || (this.isCustom && !key.isWellFormed())) {
+        refuse("invalid-input", "its key must be a well-formed string");
+      }
+      const row = this.steps.evolve(this.get(key) ?? this.steps.initial(key), event);
+      if (row === undefined) refuse("invalid-input", "evolve must return the next row, or null to remove it");
+      into.set(key, row);
+    } catch (error) {
+      if (isDamage(error) || (error as Error | undefined)?.name === "SqliteError") throw error;
+      if (this.isCustom) this.fail(record.position, error);
+      else this.skip(record, messageOf(error));
+    }
+  }
+
+  /** A user's fold gets data of its own, so that what it does to it harms no other. */
+  private checked(record: LogRecord): LogRecord | undefined {
+    const schema = this.schemas?.get(record.type);
+    if (!schema) return { ...record, data: copyJson(record.data, "data") } as LogRecord;
+    const parsed = schema.safeParse(record.data);
+    if (parsed.success) return { ...record, data: parsed.data } as LogRecord;
+    this.skip(record, parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`).join("; "));
+    return undefined;
+  }
+
+  private skip({ position, type }: LogRecord, reason: string): void {
+    this.skipped++;
+    this.lastSkipped = position;
+    this.warn(`projection "${this.projection.name}" skipped the ${type} event at position ${position} (${reason})`);
+  }
+
+  /** A Map or a Date in a row would come back from the file as something else. */
+  private checkRows(): void {
+    try {
+      for (const row of this.changed.values()) copyJson(row, "row");
+    } catch (error) {
+      this.fail(this.head.position, error);
+    }
+  }
+
+  private fail(position: number, error: unknown): void {
+    const message =
+      `projection "${this.projection.name}" stopped at position ${position} (${messageOf(error)}). ` +
+      "The journal and the other projections go on; mend it and open the store again";
+    this.failure = { position, message };
+    this.warn(message);
+  }
+}

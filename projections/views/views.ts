@@ -1,0 +1,314 @@
+import { dirname } from "node:path";
+import type { Log } from "../../journal/log.ts";
+import { type Head, headAt, type LogRecord, ORIGIN } from "../../journal/record.ts";
+import { systemDisk } from "../../system/disk.ts";
+import { messageOf, type Progress, refuse, type Warn } from "../../system/errors.ts";
+import { Serial } from "../../system/serial.ts";
+import { BUILT_IN_PROJECTIONS } from "../built-in.ts";
+import type { Projection, Range, State } from "../projection.ts";
+import { type Checkpoint, isBusy, isDamage, replaceViews, ViewDatabase } from "./database.ts";
+import { Fold } from "./fold.ts";
+import type { OpenTable } from "./table.ts";
+import { SPECIAL_TABLES } from "./tables.ts";
+
+/** The tail is what a cold command must fold after a crash, so it is kept short. */
+const TAIL_EVENTS = 4096;
+const TAIL_BYTES = 8 * 2 ** 20;
+/** An open snapshot keeps SQLite from reusing its write-ahead log, so an idle process lets go. */
+const IDLE_MS = 100;
+
+export interface ViewOptions {
+  /** Where the rows are kept, or a database that is this object's alone. */
+  readonly file: string | ViewDatabase;
+  readonly custom: readonly Projection[];
+  readonly warn: Warn;
+  readonly progress?: Progress;
+  /** Leaves the file as it is, even when it is missing or damaged. */
+  readonly readOnly?: boolean;
+  /** Fails with `views-behind` rather than fold more events than this. */
+  readonly catchUpLimit?: number;
+}
+
+/** The state of every projection: rows in SQLite, written behind in batches, under a tail in memory. */
+export class Views implements State {
+  readonly folds: readonly Fold[];
+  /** Every checkpoint in the file, those of projections unknown to this process too. */
+  checkpoints: readonly Checkpoint[] = [];
+  /** Why the stored views were last found to be no good. */
+  damage: string | undefined;
+
+  private readonly byProjection: Map<Projection, Fold>;
+  private readonly builtIn: readonly Fold[];
+  private readonly serial = new Serial();
+  private opened: ViewDatabase | undefined;
+  private isPinned = false;
+  /** Whether every fold has reached the same head since the snapshot was taken. */
+  private isLevel = false;
+  private isFileUnusable = false;
+  private tail = { events: 0, bytes: 0 };
+  private idleTimer: NodeJS.Timeout | undefined;
+  private wasUsed = false;
+
+  constructor(
+    private readonly log: Log,
+    private readonly options: ViewOptions,
+  ) {
+    const { custom, warn } = options;
+    const tableOf = (projection: Projection) => SPECIAL_TABLES.get(projection) as OpenTable<unknown> | undefined;
+    this.builtIn = BUILT_IN_PROJECTIONS.map((projection) => new Fold(projection, false, warn, tableOf(projection)));
+    this.folds = [...this.builtIn, ...custom.map((projection) => new Fold(projection, true, warn))];
+    this.byProjection = new Map(this.folds.map((fold) => [fold.projection, fold]));
+  }
+
+  get head(): Head {
+    return this.builtIn[0]!.head;
+  }
+
+  get isWarm(): boolean {
+    return this.isLevel;
+  }
+
+  get database(): ViewDatabase {
+    return this.opened!;
+  }
+
+  get<Row>(projection: Projection<Row>, key: string): Row | undefined {
+    return this.foldOf(projection).get(key);
+  }
+
+  list<Row>(projection: Projection<Row>, range: Range = {}): [string, Row][] {
+    return this.foldOf(projection).list(range);
+  }
+
+  /**
+   * Brings the views to `head` (by default, the log's) and runs `work`, with no other use in between.
+   * If they prove damaged they are made again and `work` runs once more, so it must read before it writes.
+   */
+  use<T>(work: (views: Views) => T | Promise<T>, head?: Head): Promise<T> {
+    return this.serial.run(async () => {
+      for (let isRetry = false; ; isRetry = true) {
+        try {
+          if (!this.isLevel || head?.position !== this.head.position || head.link !== this.head.link) {
+            await this.catchUp(head);
+          }
+          this.wasUsed = true;
+          return await work(this);
+        } catch (error) {
+          if (isRetry || !isDamage(error)) throw error;
+          await this.discard(error);
+          head = undefined;
+        }
+      }
+    });
+  }
+
+  /** Runs `work` on the views as far as they got, for when the log cannot be read to its end. */
+  useAsTheyAre<T>(work: (views: Views) => T): Promise<T> {
+    return this.serial.run(async () => {
+      await this.takeSnapshot();
+      return work(this);
+    });
+  }
+
+  /** Lets the built-in views see a record that is not durable yet. `keepDraft` or `dropDraft` must follow. */
+  draft(record: LogRecord): void {
+    for (const fold of this.builtIn) fold.draft(record);
+  }
+
+  dropDraft(): void {
+    for (const fold of this.builtIn) fold.dropDraft();
+  }
+
+  /** The drafted records are committed, so nothing here may fail the caller. */
+  keepDraft(records: readonly LogRecord[]): void {
+    const head = headAt(records.at(-1)!);
+    for (const fold of this.builtIn) fold.keepDraft(head);
+    try {
+      this.advance(records, head);
+    } catch (error) {
+      this.options.warn(`committed, but the views could not follow (${messageOf(error)}); they will catch up`);
+      this.disconnect();
+    }
+  }
+
+  /** Writes the tail, waiting up to `waitMs` for other writers. A tail that cannot be written stays in memory. */
+  flush(waitMs = 0): void {
+    const database = this.opened;
+    this.tail = { events: 0, bytes: 0 };
+    if (!database || (this.options.readOnly && database.ino !== undefined)) return;
+    if (this.folds.every((fold) => fold.failure || fold.head.position === fold.stored.position)) return;
+    try {
+      database.write(waitMs, (checkpoints) => {
+        for (const fold of this.folds) fold.flush(database, checkpoints);
+      });
+    } catch (error) {
+      if (isDamage(error)) throw error;
+      if (!isBusy(error)) this.options.warn(`the views could not be saved (${messageOf(error)}); the journal is safe`);
+    }
+    this.pin();
+  }
+
+  /** Forgets all that is in memory, after the log or the file was changed in place. */
+  reset(): Promise<void> {
+    return this.serial.run(() => this.disconnect());
+  }
+
+  close(): Promise<void> {
+    return this.serial.run(async () => {
+      await this.rest();
+      this.disconnect();
+    });
+  }
+
+  private foldOf<Row>(projection: Projection<Row>): Fold<Row> {
+    const fold = this.byProjection.get(projection) as Fold<Row> | undefined;
+    if (!fold)
+      refuse("invalid-input", `projection "${projection.name}" was not given to openStore; add it to "projections"`);
+    if (fold.failure) refuse("projection-failed", fold.failure.message, { position: fold.failure.position });
+    return fold;
+  }
+
+  private async takeSnapshot(): Promise<void> {
+    if (!this.opened || this.isReplaced(this.opened)) await this.connect();
+    if (!this.isPinned) this.pin();
+  }
+
+  private async catchUp(known: Head | undefined): Promise<void> {
+    await this.takeSnapshot();
+    this.isLevel = false;
+    // A flush on the way may find that another process has gone further, and then this goes round again.
+    for (;;) {
+      const running = this.folds.filter((fold) => !fold.failure);
+      const positions = running.map((fold) => fold.head.position);
+      const furthest = Math.max(...positions);
+      const head = known && known.position >= furthest ? known : await this.log.head(furthest);
+      for (const fold of running) {
+        if (fold.head.position >= head.position) requireSameHistory(fold.head, head);
+      }
+      const from = Math.min(...positions) + 1;
+      if (from > head.position) break;
+      await this.fold(from, (known = head).position);
+    }
+    this.isLevel = true;
+  }
+
+  private async fold(from: number, to: number): Promise<void> {
+    const { catchUpLimit = Infinity, progress } = this.options;
+    if (to - from >= catchUpLimit) {
+      refuse("views-behind", `the views are ${to - from + 1} events behind the journal; run \`runlog recover\``);
+    }
+    for await (const records of this.log.read(from, to)) {
+      const head = headAt(records.at(-1)!);
+      for (const fold of this.folds) {
+        const next = records[fold.head.position + 1 - records[0]!.position];
+        if (next) requireSameHistory(fold.head, { position: fold.head.position, link: next.prev });
+      }
+      this.advance(records, head);
+      if (to - from > TAIL_EVENTS) progress?.(head.position - from + 1, to - from + 1);
+      if (this.folds.some((fold) => !fold.failure && fold.head.position < head.position)) return;
+      if (this.folds.every((fold) => fold.failure || fold.head.position > head.position)) return;
+    }
+  }
+
+  private advance(records: readonly LogRecord[], head: Head): void {
+    for (const fold of this.folds) fold.advance(records, head);
+    this.tail.events += records.length;
+    for (const { bytes } of records) this.tail.bytes += bytes;
+    if (this.tail.events >= TAIL_EVENTS || this.tail.bytes >= TAIL_BYTES) this.flush();
+  }
+
+  /** Takes a snapshot. A fold whose checkpoint has moved, by our flush or another's, starts again from it. */
+  private pin(): void {
+    const { database } = this;
+    this.checkpoints = database.pin();
+    for (const fold of this.folds) {
+      const checkpoint = fold.checkpointIn(this.checkpoints);
+      if (checkpoint.position === fold.stored.position) continue;
+      if (checkpoint.position !== fold.head.position) this.isLevel = false;
+      fold.restart(database, checkpoint);
+    }
+    this.isPinned = true;
+    this.idleTimer ??= setInterval(() => this.onTick(), IDLE_MS).unref();
+  }
+
+  private onTick(): void {
+    if (!this.wasUsed) void this.serial.run(() => this.rest());
+    this.wasUsed = false;
+  }
+
+  private async rest(): Promise<void> {
+    try {
+      if (this.isPinned) this.flush();
+      this.opened?.release();
+    } catch (error) {
+      await this.discard(error).catch(() => (this.isFileUnusable = true));
+    }
+    this.unpin();
+  }
+
+  private unpin(): void {
+    this.isPinned = this.isLevel = false;
+    clearInterval(this.idleTimer);
+    this.idleTimer = undefined;
+  }
+
+  /** The file to use: none while there is no store, or a reader that may change nothing finds none. */
+  private usableFile(): string | undefined {
+    const { file, readOnly } = this.options;
+    if (typeof file !== "string" || this.isFileUnusable) return undefined;
+    return (readOnly ? systemDisk.stat(file)?.size : systemDisk.stat(dirname(file))) ? file : undefined;
+  }
+
+  private isReplaced({ ino }: ViewDatabase): boolean {
+    const { file } = this.options;
+    return ino === undefined
+      ? this.usableFile() !== undefined
+      : typeof file === "string" && systemDisk.stat(file)?.ino !== ino;
+  }
+
+  private async connect(): Promise<void> {
+    this.disconnect();
+    const { file, warn } = this.options;
+    const path = this.usableFile();
+    try {
+      this.opened = typeof file !== "string" ? file : path ? await ViewDatabase.open(path) : ViewDatabase.temporary();
+    } catch (error) {
+      if (isDamage(error)) throw error;
+      warn(`${path} cannot be used (${messageOf(error)}), so the views are made afresh for this process`);
+      this.isFileUnusable = true;
+      this.opened = ViewDatabase.temporary();
+    }
+    for (const fold of this.folds) fold.restart(this.opened, fold.checkpointIn([]));
+  }
+
+  private disconnect(): void {
+    this.unpin();
+    this.opened?.close();
+    this.opened = undefined;
+    this.dropDraft();
+  }
+
+  private async discard(cause: unknown): Promise<void> {
+    const path = this.usableFile();
+    this.disconnect();
+    this.damage = messageOf(cause);
+    if (this.options.readOnly) this.isFileUnusable = true;
+    else if (path) {
+      this.options.warn(`the views were damaged (${this.damage}), and are being rebuilt from the journal`);
+      await replaceViews(path);
+    }
+  }
+}
+
+export function requireSameHistory(seen: Head, head: Head): void {
+  if (seen.position === ORIGIN.position || (seen.position === head.position && seen.link === head.link)) return;
+  const what =
+    seen.position > head.position
+      ? `the views have seen position ${seen.position}, but the journal ends at ${head.position}`
+      : `the views have seen another event at position ${seen.position} than the journal holds`;
+  refuse(
+    "events-lost",
+    `events are lost: ${what}. Put back the newest journal, or accept the loss with \`runlog recover --salvage\``,
+    { seen: seen.position, position: head.position },
+  );
+}
