@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { isCustomType, type NewEvent } from "../journal/event.ts";
+import { refuse } from "../system/errors.ts";
+import { defineCommand, inAnyRun } from "./command.ts";
+import { copyJsonObject } from "./fields.ts";
+import { requireUnfinished } from "./guards.ts";
+
+export function refuseType(type: unknown): never {
+  refuse(
+    "invalid-input",
+    `type: ${JSON.stringify(type)} cannot be appended; your own types begin with "x.", like "x.note"`,
+    {
+      field: "type",
+    },
+  );
+}
+
+function customEvent({ type, data = {} }: { type: string; data?: unknown }): NewEvent {
+  if (!isCustomType(type)) refuseType(type);
+  return { type, data: copyJsonObject(data, "data") };
+}
+
+/** Appends the user's own events, all or none. */
+export const appendCustom = defineCommand({
+  name: "append",
+  input: z.strictObject({
+    ...inAnyRun,
+    events: z
+      .array(z.strictObject({ type: z.string(), data: z.unknown().optional() }))
+      .min(1)
+      .transform((events) => events.map(customEvent)),
+  }),
+  decide({ run, events }, context) {
+    requireUnfinished(run, context.run);
+    return { events };
+  },
+});

@@ -1,0 +1,126 @@
+import type * as z from "zod";
+import type { Log } from "../journal/log.ts";
+import type { Projection, State } from "../projections/projection.ts";
+import { Views } from "../projections/views/views.ts";
+import type { Disk } from "../system/disk.ts";
+import { type Progress, refuse, RunlogError, type Warn } from "../system/errors.ts";
+import type { Processes } from "../system/identity.ts";
+import type { Layout } from "../system/layout.ts";
+import type { Command, Envelope, Receipt } from "./command.ts";
+import { parseInput } from "./fields.ts";
+import type { Call } from "./group.ts";
+import { Handler, type HandlerOptions, type Request } from "./handler.ts";
+
+export interface EngineOptions extends HandlerOptions {
+  readonly disk: Disk;
+  readonly layout: Layout;
+  readonly pagesDir: string;
+  readonly log: Log;
+  /** The user's own projections, and the schemas of their event types. */
+  readonly projections: readonly Projection[];
+  readonly schemas: ReadonlyMap<string, z.ZodType>;
+  readonly warn: Warn;
+  readonly progress?: (task: string) => Progress;
+  readonly readOnly?: boolean;
+  readonly catchUpLimit?: number;
+}
+
+/** Checks a command's input, ready for `executeInOrder`. */
+export function callOf<Schema extends z.ZodType<Envelope>>(
+  command: Command<Schema, unknown>,
+  input: z.input<Schema>,
+): Call {
+  return { command: command as unknown as Command, input: parseInput(command.input, input) };
+}
+
+/** An open store's log, views and handler: what every operation works on. */
+export class Engine {
+  readonly disk: Disk;
+  readonly layout: Layout;
+  readonly log: Log;
+  readonly processes: Processes;
+  readonly warn: Warn;
+  readonly views: Views;
+  private readonly handler: Handler;
+  private readonly closing = new AbortController();
+  private closed: Promise<void> | undefined;
+
+  constructor(readonly options: EngineOptions) {
+    ({ disk: this.disk, layout: this.layout, log: this.log, processes: this.processes, warn: this.warn } = options);
+    const { layout, projections, warn, readOnly, catchUpLimit } = options;
+    const progress = this.progress("updating views");
+    this.views = new Views(this.log, {
+      file: layout.views,
+      custom: projections,
+      warn,
+      progress,
+      readOnly,
+      catchUpLimit,
+    });
+    this.handler = new Handler(this.log, this.views, options);
+  }
+
+  /** Aborts when the store is closed. */
+  get signal(): AbortSignal {
+    return this.closing.signal;
+  }
+
+  progress(task: string): Progress | undefined {
+    return this.options.progress?.(task);
+  }
+
+  /** Answers once the command's events are durable. */
+  execute<Schema extends z.ZodType<Envelope>, Result>(
+    command: Command<Schema, Result>,
+    input: z.input<Schema>,
+  ): Promise<Receipt & Result> {
+    return new Promise((resolve, reject) => {
+      this.requireOpen();
+      this.handler.submit({
+        command: command as unknown as Command,
+        input: parseInput(command.input, input),
+        reply: (outcome) => (outcome instanceof RunlogError ? reject(outcome) : resolve(outcome as Receipt & Result)),
+        outcome: undefined,
+      });
+    });
+  }
+
+  /** Runs calls one after another, in few writes, and stops at the first that is refused. */
+  async executeInOrder(calls: readonly Call[]): Promise<{ receipts: Receipt[]; refusal?: RunlogError }> {
+    this.requireOpen();
+    const receipts: Receipt[] = [];
+    let refusal: RunlogError | undefined;
+    const reply: Request["reply"] = (outcome) => {
+      if (outcome instanceof RunlogError) refusal ??= outcome;
+      else receipts.push(outcome);
+    };
+    await new Promise<void>((done) => {
+      let after: Request | undefined;
+      for (const [index, { command, input }] of calls.entries()) {
+        const last: Request["reply"] = (outcome) => done(reply(outcome));
+        this.handler.submit((after = { command, input, after, reply: index === calls.length - 1 ? last : reply }));
+      }
+      if (!after) done();
+    });
+    return { receipts, refusal };
+  }
+
+  /** Answers from the views, brought up to the log's head. The rows are shared: do not change them. */
+  async read<T>(query: (state: State) => T): Promise<T> {
+    this.requireOpen();
+    return this.views.use(query);
+  }
+
+  close(): Promise<void> {
+    return (this.closed ??= (async () => {
+      this.closing.abort();
+      await this.handler.idle();
+      await this.views.close();
+      await this.log.close();
+    })());
+  }
+
+  requireOpen(): void {
+    if (this.closed) refuse("store-closed", "the store was closed; open it again");
+  }
+}

@@ -1,0 +1,159 @@
+import { KeyRecorded } from "../journal/events/store.ts";
+import { encode, type Encoded, FORMAT_VERSION, type Head, headAt } from "../journal/record.ts";
+import { newId, timestamp } from "../journal/stamps.ts";
+import { keys } from "../projections/keys.ts";
+import { type State, within } from "../projections/projection.ts";
+import { newRun, runs } from "../projections/runs.ts";
+import { totalsOf } from "../projections/store.ts";
+import { checksum } from "../system/checksum.ts";
+import { refuse } from "../system/errors.ts";
+import type { Processes } from "../system/identity.ts";
+import { canonicalJson } from "../system/json.ts";
+import { admit, sizeOf } from "./admit.ts";
+import type { Command, Decision, Envelope, Receipt } from "./command.ts";
+
+export interface Call {
+  readonly command: Command;
+  readonly input: Envelope;
+}
+
+/** State that can be shown records before they are durable. */
+export interface Scratch extends State {
+  readonly head: Head;
+  draft(record: Encoded["record"]): void;
+}
+
+function fingerprint({ command, input }: Call): string {
+  const identity = command.identity?.(input) ?? input;
+  return checksum(command.name + canonicalJson({ ...identity, key: undefined, expectedSeq: undefined }));
+}
+
+/** The commands that share one write. Each is decided on the state that those before it leave. */
+export class Group {
+  readonly records: Encoded[] = [];
+  private bytes = 0;
+  private head: Head;
+  private readonly write: number;
+  private readonly ms = Date.now();
+
+  constructor(
+    private readonly state: Scratch,
+    private readonly processes: Processes,
+    private readonly maxBytes: number,
+  ) {
+    this.head = state.head;
+    this.write = state.head.position + 1;
+  }
+
+  /** Decides a call, or throws its refusal and leaves the group as it was. Undefined when the group has no room. */
+  add(call: Call): Receipt | undefined {
+    const { state, processes } = this;
+    const { run: runId, key, expectedSeq } = call.input;
+    const input = key === undefined ? undefined : fingerprint(call);
+    const first = key === undefined ? undefined : this.replay(runId, key, input);
+    if (first) return first;
+
+    const found = state.get(runs, runId);
+    const run = found ?? newRun(runId);
+    requireWritable(state, run.id, run.seq, expectedSeq);
+    const decision = call.command.decide(call.input, { state, run: found, processes, now: timestamp(this.ms) });
+    const { result } = decision;
+    const changed = decision.events.length > 0;
+    if (!changed && key === undefined) return receipt(runId, this.head.position, run.seq, false, false, result);
+
+    const stored = changed ? decision : { events: [KeyRecorded({})] };
+    const records = admit(state, run, stored, (events) => this.encode(events, runId, run.seq, key, input, result));
+    const bytes = sizeOf(records);
+    if (this.bytes > 0 && this.bytes + bytes > this.maxBytes) return undefined;
+    for (const encoded of records) {
+      state.draft(encoded.record);
+      this.records.push(encoded);
+    }
+    this.bytes += bytes;
+    this.head = headAt(records.at(-1)!.record);
+    return receipt(runId, this.head.position, run.seq + records.length, changed, false, result);
+  }
+
+  private replay(run: string, key: string, input: string | undefined): Receipt | undefined {
+    const first = this.state.get(keys, within(run, key));
+    if (!first) return undefined;
+    const { position, seq, type, result } = first;
+    if (first.input === input) return receipt(run, position, seq, type !== KeyRecorded.type, true, result);
+    refuse(
+      "idempotency-conflict",
+      `key "${key}" was used in run "${run}" with other input, at position ${position}; repeat that input, or use a new key`,
+      { run, key, position },
+    );
+  }
+
+  private encode(
+    events: Decision["events"],
+    run: string,
+    seq: number,
+    key: string | undefined,
+    input: string | undefined,
+    result: object | undefined,
+  ): Encoded[] {
+    const first = this.head.position + 1;
+    const now = timestamp(this.ms);
+    let prev = this.head.link;
+    return events.map(({ type, data, at = now }, index) => {
+      const isLast = index === events.length - 1;
+      const isKeyed = isLast && key !== undefined;
+      const encoded = encode({
+        position: first + index,
+        id: newId(this.ms),
+        at,
+        run,
+        seq: seq + index + 1,
+        type,
+        data,
+        key: isKeyed ? key : undefined,
+        input: isKeyed ? input : undefined,
+        result: isKeyed ? result : undefined,
+        v: FORMAT_VERSION,
+        write: this.write,
+        command: index > 0 ? first : undefined,
+        end: isLast || undefined,
+        prev,
+      });
+      prev = encoded.record.sum;
+      return encoded;
+    });
+  }
+}
+
+function receipt(
+  run: string,
+  position: number,
+  seq: number,
+  changed: boolean,
+  replayed: boolean,
+  result?: object,
+): Receipt {
+  return Object.assign({ run, position, seq, changed, replayed }, result);
+}
+
+function requireWritable(state: State, run: string, seq: number, expectedSeq: number | undefined): void {
+  const { movedTo } = totalsOf(state);
+  if (movedTo !== undefined) {
+    refuse(
+      "journal-moved",
+      `this log is sealed: it moved to ${movedTo}. Follow it with \`runlog migrate --to\` that URL`,
+      {
+        to: movedTo,
+      },
+    );
+  }
+  if (expectedSeq !== undefined && expectedSeq !== seq) {
+    refuse(
+      "seq-conflict",
+      `run "${run}" is at seq ${seq}, not the expected ${expectedSeq}; read it again, then retry`,
+      {
+        run,
+        expected: expectedSeq,
+        found: seq,
+      },
+    );
+  }
+}

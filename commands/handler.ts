@@ -1,0 +1,119 @@
+import type { Log } from "../journal/log.ts";
+import type { Head } from "../journal/record.ts";
+import type { Views } from "../projections/views/views.ts";
+import { asRunlogError, refuse, RunlogError } from "../system/errors.ts";
+import type { Processes } from "../system/identity.ts";
+import type { Receipt } from "./command.ts";
+import { type Call, Group } from "./group.ts";
+
+export interface Request extends Call {
+  /** A request that must succeed for this one to be tried. Otherwise this one shares its fate. */
+  readonly after?: Request;
+  readonly reply: (outcome: Receipt | RunlogError) => void;
+  outcome?: Receipt | RunlogError;
+}
+
+export interface HandlerOptions {
+  readonly processes: Processes;
+  /** How long to go on losing to other writers of a log that has no lock. */
+  readonly waitMs: number;
+  /** Runs before the first write. */
+  readonly prepare: () => void | Promise<void>;
+}
+
+const MAX_BACKOFF_MS = 20;
+
+/** Runs every command: those that arrive together share one turn, one write and one sync. */
+export class Handler {
+  private queue: Request[] = [];
+  private draining: Promise<void> | undefined;
+  private isPrepared = false;
+
+  constructor(
+    private readonly log: Log,
+    private readonly views: Views,
+    private readonly options: HandlerOptions,
+  ) {}
+
+  submit(request: Request): void {
+    this.queue.push(request);
+    this.draining ??= this.drain();
+  }
+
+  /** Settles when every request so far has its reply. */
+  async idle(): Promise<void> {
+    await this.draining;
+  }
+
+  private async drain(): Promise<void> {
+    do {
+      // Callers gather meanwhile, and timers and sockets get their turn between writes.
+      await new Promise(setImmediate);
+      const waiting = this.queue;
+      this.queue = [];
+      let answered = waiting.length;
+      try {
+        answered = await this.commit(waiting);
+      } catch (error) {
+        for (const request of waiting) request.outcome = asRunlogError(error);
+      }
+      if (answered < waiting.length) this.queue = waiting.splice(answered).concat(this.queue);
+      for (const request of waiting) request.reply(request.outcome!);
+    } while (this.queue.length > 0);
+    this.draining = undefined;
+  }
+
+  /** Gives outcomes to as many of the requests as fit one write, and returns how many. */
+  private async commit(requests: readonly Request[]): Promise<number> {
+    const { log, views } = this;
+    if (!this.isPrepared) await this.options.prepare();
+    this.isPrepared = true;
+    // A long catch-up is done before the turn, where it holds up no other writer.
+    if (!views.isWarm) await views.use(() => undefined);
+    const started = Date.now();
+    for (let conflicts = 0; ; conflicts++) {
+      const answered = await log.turn((head) =>
+        views.use(() => this.attempt(requests, head), head ?? (conflicts === 0 ? views.head : undefined)),
+      );
+      if (answered > 0) return answered;
+      if (Date.now() - started > this.options.waitMs) {
+        refuse("store-busy", "other writers kept getting to the log first; nothing was written. Try again");
+      }
+      if (conflicts > 0)
+        await new Promise((next) => setTimeout(next, Math.random() * Math.min(conflicts, MAX_BACKOFF_MS)));
+    }
+  }
+
+  /** Zero when another writer got there first. */
+  private async attempt(requests: readonly Request[], locked: Head | undefined): Promise<number> {
+    const { log, views } = this;
+    const { position } = views.head;
+    try {
+      const group = new Group(views, this.options.processes, log.maxAppendBytes);
+      const decided = decideAll(group, requests);
+      if (group.records.length === 0) {
+        // With nothing to append, only a look at the log shows that these answers are not stale.
+        return locked || (await log.head()).position === position ? decided : 0;
+      }
+      if (!(await log.append(group.records, position))) return 0;
+      views.keepDraft(group.records.map(({ record }) => record));
+      return decided;
+    } finally {
+      views.dropDraft();
+    }
+  }
+}
+
+function decideAll(group: Group, requests: readonly Request[]): number {
+  for (const [index, request] of requests.entries()) {
+    try {
+      const before = request.after?.outcome;
+      request.outcome = before instanceof RunlogError ? before : group.add(request);
+      if (!request.outcome) return index;
+    } catch (error) {
+      if (!(error instanceof RunlogError)) throw error;
+      request.outcome = error;
+    }
+  }
+  return requests.length;
+}

@@ -1,0 +1,50 @@
+import * as z from "zod";
+import { MAIN_RUN } from "../journal/event.ts";
+import { RunInterrupted } from "../journal/events/runs.ts";
+import { RecoveryCompleted } from "../journal/events/store.ts";
+import { isOpen, latestAttempt } from "../projections/dispatches.ts";
+import type { Run } from "../projections/runs.ts";
+import { describeProcess, type Processes } from "../system/identity.ts";
+import { defineCommand, inAnyRun, inMain } from "./command.ts";
+import { interruptDispatch } from "./dispatches.ts";
+import { id, jsonObject } from "./fields.ts";
+import { isAbandoned, requireRun } from "./guards.ts";
+
+// Recovery plans from a snapshot. These rules judge again at the commit, as a run may have been resumed since.
+
+const assumeDead = z.boolean().default(false);
+
+/** An unfinished run whose owner has died, and that is not marked yet. */
+export function isOrphaned({ id, lifecycle }: Run, processes: Processes, isAssumedDead = false): boolean {
+  if (id === MAIN_RUN || lifecycle.outcome || lifecycle.interrupted) return false;
+  const liveness = processes.liveness(lifecycle.owner);
+  return liveness === "dead" || (liveness === "unknown" && isAssumedDead);
+}
+
+export const settleRun = defineCommand({
+  name: "recover.run",
+  input: z.strictObject({ ...inAnyRun, assumeDead }),
+  decide(input, { run: found, processes }) {
+    const run = requireRun(input.run, found);
+    if (!isOrphaned(run, processes, input.assumeDead)) return { events: [] };
+    const { owner } = run.lifecycle;
+    const reason = `its owner${owner ? `, ${describeProcess(owner)},` : ""} is gone`;
+    return { events: [RunInterrupted({ reason })], exempt: "all" };
+  },
+});
+
+export const settleDispatch = defineCommand({
+  name: "recover.dispatch",
+  input: z.strictObject({ ...inAnyRun, dispatchId: id, assumeDead }),
+  decide({ run, dispatchId, assumeDead }, context) {
+    const attempt = latestAttempt(context.state, run, dispatchId);
+    if (!attempt || !isOpen(attempt) || !isAbandoned(attempt, context.processes, assumeDead)) return { events: [] };
+    return interruptDispatch.decide({ run, dispatchId, reason: "its owner died" }, context);
+  },
+});
+
+export const recordRecovery = defineCommand({
+  name: "recover.record",
+  input: z.strictObject({ ...inMain, summary: jsonObject("summary") }),
+  decide: ({ summary }) => ({ events: [RecoveryCompleted(summary)], exempt: "all" }),
+});
