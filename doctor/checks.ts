@@ -1,0 +1,22 @@
+import type { Check } from "./check.ts";
+import { abandonedDispatches } from "./checks/dispatches.ts";
+import { freeDisk } from "./checks/free-disk.ts";
+import { byteHeadroom, eventHeadroom, storeHeadroom } from "./checks/headroom.ts";
+import { integrity } from "./checks/integrity.ts";
+import { orphanedRuns } from "./checks/owners.ts";
+import { permissions } from "./checks/permissions.ts";
+import { viewsMatchReplay } from "./checks/replay.ts";
+import { viewsFollowLog } from "./checks/views.ts";
+
+export const CHECKS: readonly Check[] = [
+  integrity,
+  viewsFollowLog,
+  viewsMatchReplay,
+  eventHeadroom,
+  byteHeadroom,
+  storeHeadroom,
+  orphanedRuns,
+  abandonedDispatches,
+  permissions,
+  freeDisk,
+];

@@ -1,0 +1,67 @@
+import { headroom, percentOf } from "../../journal/bounds.ts";
+import type { SettingName } from "../../journal/settings.ts";
+import { rowsOf } from "../../projections/projection.ts";
+import { type Run, runs } from "../../projections/runs.ts";
+import { settingOf, totalsOf } from "../../projections/store.ts";
+import { shellWord } from "../../system/text.ts";
+import type { Check, Problem } from "../check.ts";
+
+function raise(setting: SettingName, used: number, bound: number): string {
+  let raised = bound * 2;
+  while (headroom(used, raised) !== "ample") raised *= 2;
+  return `runlog config set ${setting} ${raised}`;
+}
+
+const gauge = (used: number, bound: number, unit: string): string =>
+  `${used}/${bound} ${unit} (${percentOf(used, bound)}%)`;
+
+function runHeadroom(name: string, setting: SettingName, unit: string, usedBy: (run: Run) => number): Check {
+  const judge = (run: Run, bound: number): Problem[] => {
+    const used = usedBy(run);
+    const left = headroom(used, bound);
+    const { onFull, outcome } = run.lifecycle;
+    if (left === "ample" || onFull === "continue") return [];
+    const level = `lifecycle journal at ${gauge(used, bound, unit)}`;
+    const fix = outcome ? raise(setting, used, bound) : `runlog run continue ${shellWord(run.id)}`;
+    if (left === "none" && !outcome) {
+      return [{ status: "FAIL", run: run.id, detail: `${level}; bound exceeded: appends are refused`, fix }];
+    }
+    return [
+      { status: "WARN", run: run.id, detail: `${level}; raise or segment before the hard ceiling halts appends`, fix },
+    ];
+  };
+  return {
+    name,
+    examine: ({ read }) => read((state) => rowsOf(state, runs).flatMap((run) => judge(run, settingOf(state, setting)))),
+  };
+}
+
+export const eventHeadroom = runHeadroom(
+  "runs: journal event headroom",
+  "journal.max_events",
+  "events",
+  (run) => run.partEvents,
+);
+
+export const byteHeadroom = runHeadroom(
+  "runs: journal byte headroom",
+  "journal.max_bytes",
+  "bytes",
+  (run) => run.partBytes,
+);
+
+export const storeHeadroom: Check = {
+  name: "store: byte headroom",
+  examine: ({ read }) =>
+    read((state): Problem[] => {
+      const used = totalsOf(state).bytes;
+      const bound = settingOf(state, "store.max_bytes");
+      const left = headroom(used, bound);
+      if (left === "ample") return [];
+      const level = `store at ${gauge(used, bound, "bytes")}`;
+      const fix = raise("store.max_bytes", used, bound);
+      return left === "none"
+        ? [{ status: "FAIL", detail: `${level}; bound exceeded: appends are refused`, fix }]
+        : [{ status: "WARN", detail: `${level}; raise the bound before the hard ceiling halts appends`, fix }];
+    }),
+};

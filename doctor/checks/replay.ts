@@ -1,0 +1,47 @@
+import type { Projection, State } from "../../projections/projection.ts";
+import { ViewDatabase } from "../../projections/views/database.ts";
+import { Views } from "../../projections/views/views.ts";
+import { canonicalJson } from "../../system/json.ts";
+import type { Check, Problem } from "../check.ts";
+
+const PAGE_ROWS = 1000;
+
+function firstDifference(projection: Projection, stored: State, replayed: State): string | undefined {
+  for (let after: string | undefined; ;) {
+    const ours = stored.list(projection, { after, limit: PAGE_ROWS });
+    const theirs = replayed.list(projection, { after, limit: PAGE_ROWS });
+    const [longer, other] = ours.length >= theirs.length ? [ours, theirs] : [theirs, ours];
+    const differing = longer.find((row, index) => canonicalJson(row) !== canonicalJson(other[index]));
+    if (differing || longer.length < PAGE_ROWS) return differing?.[0];
+    after = longer.at(-1)![0];
+  }
+}
+
+function compare(stored: Views, replayed: Views): Problem[] {
+  return replayed.folds.flatMap(({ projection, failure }): Problem[] => {
+    const key = failure ? undefined : firstDifference(projection, stored, replayed);
+    if (key === undefined) return [];
+    const detail = `view "${projection.name}" differs from a replay of the journal, first at row ${JSON.stringify(key)}`;
+    return [{ status: "FAIL", detail, fix: "runlog rebuild" }];
+  });
+}
+
+export const viewsMatchReplay: Check = {
+  name: "views: replay",
+  healthy: "a replay of the journal gives the same rows",
+  isDeep: true,
+  async examine({ engine }) {
+    // Views of its own, so that this process can go on writing meanwhile.
+    const options = { custom: engine.options.projections, warn: () => undefined, readOnly: true };
+    const stored = new Views(engine.log, { ...options, file: engine.layout.views });
+    const progress = engine.progress("replaying the journal");
+    const replayed = new Views(engine.log, { ...options, file: ViewDatabase.temporary(), progress });
+    try {
+      const problems = await stored.use(() => replayed.use(() => compare(stored, replayed), stored.head));
+      if (!stored.damage) return problems;
+      return [{ status: "FAIL", detail: `the stored views are damaged (${stored.damage})`, fix: "runlog rebuild" }];
+    } finally {
+      await Promise.all([stored.close(), replayed.close()]);
+    }
+  },
+};

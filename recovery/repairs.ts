@@ -1,0 +1,6 @@
+import type { Repair } from "./repair.ts";
+import { interruptAbandonedDispatches, interruptOrphanedRuns } from "./repairs/dead-owners.ts";
+import { cutTornTail } from "./repairs/torn-tail.ts";
+
+/** In the order they run. */
+export const REPAIRS: readonly Repair[] = [cutTornTail, interruptAbandonedDispatches, interruptOrphanedRuns];
