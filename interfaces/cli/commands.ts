@@ -1,0 +1,18 @@
+import type { Command } from "commander";
+import { appendCommand } from "./commands/append.ts";
+import { approvalCommands } from "./commands/approval.ts";
+import { configCommands } from "./commands/config.ts";
+import { dispatchCommands } from "./commands/dispatch.ts";
+import { doctorCommand } from "./commands/doctor.ts";
+import { initCommand } from "./commands/init.ts";
+import { logCommand } from "./commands/log.ts";
+import { recoveryCommands } from "./commands/recovery.ts";
+import { runCommands } from "./commands/run.ts";
+import { statusCommand } from "./commands/status.ts";
+
+/** Under the headings of --help. A command loads what is slow to import only when it runs. */
+export const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
+  "The store:": [initCommand, statusCommand, configCommands],
+  "Runs and events:": [runCommands, dispatchCommands, approvalCommands, appendCommand, logCommand],
+  "Health and repair:": [doctorCommand, recoveryCommands],
+};

@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import type { RecoverOptions, Recovery } from "../../../recovery/recover.ts";
+import { counted } from "../../../system/text.ts";
+import { action, withStore } from "../action.ts";
+import { type Cell, line, size, statusWord } from "../terminal.ts";
+
+export function renderRecovery({ dryRun, actions, failures }: Recovery): Cell[] {
+  if (actions.length + failures.length === 0) return ["nothing to recover"];
+  const next = actions.flatMap(({ next }) => (next ? [`  ${next}`] : []));
+  return [
+    ...actions.map(({ detail }) => `${dryRun ? "would" : "done:"} ${detail}`),
+    ...failures.map(({ detail, error }) => line(statusWord("failed"), `to ${detail}: ${error}`)),
+    ...(next.length > 0 && !dryRun ? ["", "Left for you:", ...next] : []),
+  ];
+}
+
+export function recoveryCommands(program: Command): void {
+  program
+    .command("recover")
+    .description("mend what a crash left, and say what to retry")
+    .option("--dry-run", "show the plan and change nothing")
+    .option("--run <run>", "settle this run alone")
+    .option("--assume-dead", "with --run: settle it even if its processes cannot be checked")
+    .option("--salvage", "get past corruption or lost events, giving up what cannot be read")
+    .action(
+      action<RecoverOptions>(async ({ open, options }) => {
+        const recovery = await (await open({ readOnly: options.dryRun })).recover(options);
+        return { json: recovery, text: () => renderRecovery(recovery), exitCode: recovery.failures.length > 0 ? 1 : 0 };
+      }),
+    );
+
+  program
+    .command("rebuild")
+    .description("remake every view from the journal alone")
+    .action(
+      withStore(async (store) => {
+        const rebuilt = await store.rebuild();
+        return { json: rebuilt, text: () => [`rebuilt the views from ${counted(rebuilt.events, "event")}`] };
+      }),
+    );
+
+  program
+    .command("backup <dir>")
+    .description("copy the journal into a new folder, while writers go on")
+    .action(
+      withStore(async (store, { args: [dir = ""] }) => {
+        const backup = await store.backup(dir);
+        const done = `copied ${counted(backup.events, "event")} (${size(backup.bytes)}) to ${backup.dir}`;
+        return {
+          json: backup,
+          text: () => [done, "It is a store itself: use it with --store, or copy it into place."],
+        };
+      }),
+    );
+}

@@ -1,0 +1,51 @@
+import { Command, CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { asRunlogError, RunlogError } from "../../system/errors.ts";
+import { COMMAND_GROUPS } from "./commands.ts";
+import { jsonLine, tell, write } from "./output.ts";
+import { printableLines } from "./terminal.ts";
+
+const WRONG_CALL = 2;
+
+function buildProgram(): Command {
+  const program = new Command("runlog")
+    .description("The crash-proof record of what a fleet of AI agents did.")
+    .version(manifest.version)
+    .option("--store <dir>", "the store (default: $RUNLOG_STORE, else the nearest .runlog upward, else ./.runlog)")
+    .option("--json", "print one JSON value, errors too")
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, print) => print(printableLines(text)) })
+    .showHelpAfterError("(add --help to see how it is called)")
+    .exitOverride();
+  for (const [heading, registrations] of Object.entries(COMMAND_GROUPS)) {
+    program.commandsGroup(heading);
+    for (const register of registrations) register(program);
+  }
+  return program;
+}
+
+async function report(thrown: unknown, isJson: boolean): Promise<number> {
+  if (thrown instanceof CommanderError) {
+    if (thrown.exitCode === 0) return 0;
+    const message =
+      thrown.code === "commander.help" ? "name a command; --help lists them" : thrown.message.replace(/^error: /, "");
+    if (isJson) await write(jsonLine({ error: new RunlogError("invalid-input", message) }));
+    return WRONG_CALL;
+  }
+  const error = asRunlogError(thrown);
+  if (isJson) await write(jsonLine({ error }));
+  else tell(`error: ${error.message} [${error.code}]`);
+  // Bad content in a file is a refusal; a bad argument is a wrong call.
+  return error.code === "invalid-input" && error.details.place === undefined ? WRONG_CALL : 1;
+}
+
+async function main(args: readonly string[]): Promise<void> {
+  try {
+    await buildProgram().parseAsync(args, { from: "user" });
+  } catch (error) {
+    const own = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
+    process.exitCode = await report(error, own.includes("--json"));
+  }
+}
+
+void main(process.argv.slice(2));

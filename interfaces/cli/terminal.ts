@@ -1,0 +1,100 @@
+import { styleText } from "node:util";
+import { headroom, percentOf } from "../../journal/bounds.ts";
+
+/** Control characters, line separators, and the marks that reorder text on screen. */
+const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+
+/** Text from events as one inert line. Applied to JSON, it gives JSON of the same value. */
+export const printable = (text: string): string => text.replace(UNPRINTABLE, escaped);
+
+/** The same for text whose lines and tabs are its own. */
+export const printableLines = (text: string): string =>
+  text.replace(UNPRINTABLE, (character) => (character === "\n" || character === "\t" ? character : escaped(character)));
+
+export type Tone = "green" | "yellow" | "red" | "cyan" | "dim" | "bold";
+
+/** Text that is ours or has been made printable, and may carry colour. */
+export class Styled {
+  constructor(
+    readonly text: string,
+    readonly width: number,
+  ) {}
+}
+
+export type Cell = string | number | undefined | Styled;
+
+export function styled(cell: Cell, tone?: Tone): Styled {
+  if (cell instanceof Styled) return cell;
+  const text = printable(String(cell ?? ""));
+  const hasColour = tone && process.stdout.isTTY && process.stdout.hasColors();
+  return new Styled(hasColour ? styleText(tone, text) : text, [...text].length);
+}
+
+/** Joins cells with spaces. */
+export function line(...cells: Cell[]): Styled {
+  const parts = cells.map((cell) => styled(cell)).filter(({ width }) => width > 0);
+  const width = parts.reduce((sum, part) => sum + part.width + 1, -1);
+  return new Styled(parts.map(({ text }) => text).join(" "), Math.max(0, width));
+}
+
+/** One long cell should not push every row off the screen. */
+const MAX_COLUMN_WIDTH = 48;
+
+export function table(rows: readonly (readonly Cell[])[], header?: readonly string[]): Styled[] {
+  const all = [
+    ...(header ? [header.map((name) => styled(name, "dim"))] : []),
+    ...rows.map((row) => row.map((cell) => styled(cell))),
+  ];
+  const widths: number[] = [];
+  for (const row of all) {
+    for (const [column, { width }] of row.entries())
+      widths[column] = Math.max(widths[column] ?? 0, Math.min(width, MAX_COLUMN_WIDTH));
+  }
+  return all.map((row) => {
+    const padded = row.map(({ text, width }, column) => text + " ".repeat(Math.max(0, widths[column]! - width)));
+    const text = padded.join("  ").trimEnd();
+    return new Styled(text, text.length);
+  });
+}
+
+const TONES: Partial<Record<string, Tone>> = {
+  ...Object.fromEntries(["OK", "ok", "completed", "granted"].map((word) => [word, "green"])),
+  ...Object.fromEntries(
+    ["WARN", "paused", "interrupted", "pending", "held", "dormant"].map((word) => [word, "yellow"]),
+  ),
+  ...Object.fromEntries(["FAIL", "failed", "rejected", "dead"].map((word) => [word, "red"])),
+  ...Object.fromEntries(["running", "started", "requested"].map((word) => [word, "cyan"])),
+};
+
+export const statusWord = (status: string): Styled => styled(status, TONES[status]);
+
+const BAR_CELLS = 24;
+const BAR_TONES = { ample: "green", low: "yellow", none: "red" } as const;
+
+/** A headroom bar, with a tick where the doctor starts to warn. */
+export function bar(used: number, bound: number): Styled {
+  const filled = Math.min(BAR_CELLS, Math.ceil((used / bound) * BAR_CELLS));
+  const cells = Array.from({ length: BAR_CELLS }, (_, cell) =>
+    cell < filled ? "█" : cell === BAR_CELLS * 0.75 ? "┊" : "░",
+  );
+  return line(styled(cells.join(""), BAR_TONES[headroom(used, bound)]), `${percentOf(used, bound)}%`);
+}
+
+export function size(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log2(bytes || 1) / 10));
+  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${["KiB", "MiB", "GiB"][power - 1]}`;
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  const minutes = Math.floor(ms / 60_000);
+  return minutes < 60
+    ? `${minutes} m ${Math.floor(ms / 1000) % 60} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} m`;
+}
+
+/** UTC, to the second. */
+export const moment = (at: string | undefined): string => (at ? `${at.slice(0, 10)} ${at.slice(11, 19)}Z` : "");

@@ -1,0 +1,42 @@
+import { join } from "node:path";
+import { runlog, scaled, scratch } from "./harness.ts";
+
+export const LARGE = { runs: scaled(10_000), eventsPerRun: 100 };
+
+const RUNS_AT_ONCE = 100;
+
+/** One finished run: a start, 24 dispatches of three events with a note beside each, two phases and an end. */
+async function fillRun(store, number: number): Promise<void> {
+  const run = await store.runs.start({ id: `run-${number}` });
+  await run.phase("dispatching");
+  await Promise.all(
+    Array.from({ length: 24 }, async (_, seat) => {
+      const dispatch = await run.dispatch(`seat-${seat}`);
+      await dispatch.start();
+      await run.append("x.spent", { model: `model-${seat % 4}`, tokens: 100 + seat });
+      await dispatch.complete();
+    }),
+  );
+  await run.phase("summing up");
+  await run.finish();
+}
+
+export async function fillRuns(store, count: number): Promise<void> {
+  for (let first = 0; first < count; first += RUNS_AT_ONCE) {
+    await Promise.all(
+      Array.from({ length: Math.min(RUNS_AT_ONCE, count - first) }, (_, index) => fillRun(store, first + index)),
+    );
+  }
+}
+
+let large: Promise<string> | undefined;
+
+/** The folder of a closed store of 1M events in 10,000 runs, made once for all suites. */
+export function largeStore(): Promise<string> {
+  return (large ??= (async () => {
+    const store = await runlog.openStore({ dir: join(scratch(), ".runlog") });
+    await fillRuns(store, LARGE.runs);
+    await store.close();
+    return store.dir;
+  })());
+}

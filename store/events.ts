@@ -1,0 +1,79 @@
+import * as z from "zod";
+import type { Engine } from "../commands/engine.ts";
+import { id, type Id, parseInput } from "../commands/fields.ts";
+import { requireRun } from "../commands/guards.ts";
+import type { AnyEventType, Event, EventOf } from "../journal/event.ts";
+import { eventOf, type LogRecord } from "../journal/record.ts";
+import { runs } from "../projections/runs.ts";
+
+export type TypeFilter = readonly (AnyEventType | string)[];
+
+export interface EventQuery<Types extends TypeFilter = TypeFilter> {
+  /** The first position to give. By default, 1. */
+  readonly from?: number;
+  readonly run?: Id;
+  /** Event types, or their names. A name may end in `*`. */
+  readonly types?: Types;
+  /** Ends the reading, with no error. */
+  readonly signal?: AbortSignal;
+}
+
+export type EventIn<Types extends TypeFilter> = Types[number] extends AnyEventType ? EventOf<Types[number]> : Event;
+
+const bounds = z.object({ from: z.int().min(0).default(1), run: id.optional() });
+
+/** Turns records into the events that were asked for. One that fails its type's schema is skipped and reported. */
+function selector(engine: Engine, run: string | undefined, types: TypeFilter | undefined) {
+  const names = new Map(
+    types?.map((kind) => (typeof kind === "string" ? [kind, undefined] : [kind.type, kind.schema])),
+  );
+  const prefixes = [...names.keys()].filter((name) => name.endsWith("*")).map((name) => name.slice(0, -1));
+  const isWanted = (type: string): boolean => names.has(type) || prefixes.some((prefix) => type.startsWith(prefix));
+  return (records: readonly LogRecord[]): Event[] => {
+    const events: Event[] = [];
+    for (const record of records) {
+      if ((run !== undefined && record.run !== run) || (types && !isWanted(record.type))) continue;
+      const parsed = types && names.get(record.type)?.safeParse(record.data);
+      if (!parsed) events.push(eventOf(record));
+      else if (parsed.success) events.push({ ...eventOf(record), data: parsed.data as Event["data"] });
+      else engine.warn(`skipped the ${record.type} event at position ${record.position}, which fails its schema`);
+    }
+    return events;
+  };
+}
+
+/** The events of a query in batches: up to the present head or, with `follow`, for as long as the store is open. */
+export async function* eventBatches(engine: Engine, query: EventQuery, follow: boolean): AsyncGenerator<Event[]> {
+  const { log } = engine;
+  const { from: asked, run } = parseInput(bounds, query);
+  const select = selector(engine, run, query.types);
+  const signal = query.signal ? AbortSignal.any([query.signal, engine.signal]) : engine.signal;
+  // A run's events lie between its first and its last, which spares a scan of the rest.
+  const span =
+    run === undefined || follow ? undefined : await engine.read((state) => requireRun(run, state.get(runs, run)));
+  engine.requireOpen();
+  for (let from = Math.max(asked, span?.firstPosition ?? 1, 1); !signal.aborted;) {
+    const to = span?.lastPosition ?? (await log.head()).position;
+    if (from <= to) {
+      for await (const records of log.read(from, to)) {
+        // Closing the store ends a subscription, but must not make part of a history look like all of it.
+        if (!follow) engine.requireOpen();
+        if (signal.aborted) return;
+        const events = select(records);
+        if (events.length > 0) yield events;
+      }
+      from = to + 1;
+    }
+    if (!follow || signal.aborted) return;
+    await log.changed(to, signal);
+  }
+}
+
+export async function* eachEvent(engine: Engine, query: EventQuery, follow: boolean): AsyncGenerator<Event> {
+  for await (const events of eventBatches(engine, query, follow)) {
+    for (const event of events) {
+      if (query.signal?.aborted) return;
+      yield event;
+    }
+  }
+}

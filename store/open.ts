@@ -1,0 +1,79 @@
+import { dirname, join, resolve } from "node:path";
+import { Engine } from "../commands/engine.ts";
+import type { AnyEventType } from "../journal/event.ts";
+import { DEFAULT_MANIFEST, readManifest, writeManifest } from "../journal/manifest.ts";
+import { BUILT_IN_PROJECTIONS } from "../projections/built-in.ts";
+import type { Projection } from "../projections/projection.ts";
+import { loadChecksum } from "../system/checksum.ts";
+import { type Disk, systemDisk } from "../system/disk.ts";
+import { type Progress, refuse, type Warn } from "../system/errors.ts";
+import type { Processes } from "../system/identity.ts";
+import { layoutOf, STORE_FOLDER } from "../system/layout.ts";
+import { DEFAULT_LOCK_WAIT_MS } from "../system/lock.ts";
+import { systemProcesses } from "../system/processes.ts";
+import { openLog } from "./open-log.ts";
+import { Store } from "./store.ts";
+
+export interface StoreOptions {
+  /** By default `RUNLOG_STORE`, else the nearest `.runlog` upward, else `./.runlog`. The first write creates it. */
+  readonly dir?: string;
+  /** Your event types. Their data is checked on every append, by name too. */
+  readonly events?: readonly AnyEventType[];
+  readonly projections?: readonly Projection[];
+  /** How long a write waits for other processes before `store-busy`. */
+  readonly lockWaitMs?: number;
+  /** Told of trouble that failed no call. By default, a process warning. */
+  readonly onWarning?: Warn;
+  /** Asked, as long work begins, where to report on it. */
+  readonly onProgress?: (task: string) => Progress;
+}
+
+/** What runlog's own interfaces and tests may also set. */
+export interface EngineSetup extends StoreOptions {
+  readonly disk?: Disk;
+  readonly processes?: Processes;
+  readonly segmentBytes?: number;
+  readonly readOnly?: boolean;
+  readonly catchUpLimit?: number;
+}
+
+export function locateStore(dir?: string): string {
+  if (dir === "") refuse("invalid-input", "the store's folder is empty text; name a folder, or leave it out");
+  const named = dir ?? process.env.RUNLOG_STORE;
+  if (named) return resolve(named);
+  for (let folder = process.cwd(); ; folder = dirname(folder)) {
+    if (systemDisk.stat(join(folder, STORE_FOLDER))) return join(folder, STORE_FOLDER);
+    if (folder === dirname(folder)) return resolve(STORE_FOLDER);
+  }
+}
+
+function requireDistinctNames(projections: readonly Projection[]): void {
+  const names = [...BUILT_IN_PROJECTIONS, ...projections].map(({ name }) => name);
+  const repeated = names.find((name, index) => names.indexOf(name) !== index);
+  if (repeated) refuse("invalid-input", `two projections are named "${repeated}"; give each a name of its own`);
+}
+
+export async function openEngine(setup: EngineSetup = {}): Promise<Engine> {
+  const { disk = systemDisk, processes = systemProcesses, events = [], projections = [] } = setup;
+  const { lockWaitMs = DEFAULT_LOCK_WAIT_MS, segmentBytes, readOnly, catchUpLimit } = setup;
+  const warn = setup.onWarning ?? ((message: string): void => process.emitWarning(message, "RunlogWarning"));
+  requireDistinctNames(projections);
+  await loadChecksum();
+  const layout = layoutOf(locateStore(setup.dir));
+  const manifest = readManifest(disk, layout);
+  return new Engine({
+    ...{ disk, layout, processes, projections, warn, readOnly, catchUpLimit },
+    log: await openLog({ disk, layout }, manifest ?? DEFAULT_MANIFEST, { warn, lockWaitMs, segmentBytes }),
+    pagesDir: resolve(layout.dir, manifest?.pages ?? "pages"),
+    schemas: new Map(events.flatMap(({ type, schema }) => (schema ? [[type, schema]] : []))),
+    waitMs: lockWaitMs,
+    progress: setup.onProgress,
+    prepare() {
+      if (!manifest && !readManifest(disk, layout)) writeManifest(disk, layout, DEFAULT_MANIFEST);
+    },
+  });
+}
+
+export async function openStore(options: StoreOptions = {}): Promise<Store> {
+  return new Store(await openEngine(options));
+}

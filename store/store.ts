@@ -1,0 +1,103 @@
+import type { Engine } from "../commands/engine.ts";
+import { diagnose, type Diagnosis } from "../doctor/doctor.ts";
+import { MAIN_RUN } from "../journal/event.ts";
+import type { Projection, Range } from "../projections/projection.ts";
+import { backUp, type Backup } from "../recovery/backup.ts";
+import { rebuildViews } from "../recovery/rebuild.ts";
+import { recover, type RecoverOptions, type Recovery } from "../recovery/recover.ts";
+import { copyJson } from "../system/json.ts";
+import { Config } from "./config.ts";
+import { eachEvent, eventBatches, type EventIn, type EventQuery, type TypeFilter } from "./events.ts";
+import type { RunHandle } from "./run.ts";
+import { Runs } from "./runs.ts";
+import { readStatus, type Status } from "./status.ts";
+
+export interface View<Row> {
+  get(key: string): Promise<Row | undefined>;
+  /** In key order. */
+  list(range?: Range): Promise<[key: string, row: Row][]>;
+}
+
+export class Store {
+  readonly dir: string;
+  readonly runs: Runs;
+  /** The run of every fact that names no other. */
+  readonly main: RunHandle;
+  readonly config: Config;
+
+  /** @internal */
+  readonly engine: Engine;
+
+  /** @internal */
+  constructor(engine: Engine) {
+    this.engine = engine;
+    this.dir = engine.layout.dir;
+    this.runs = new Runs(engine);
+    this.main = this.runs.get(MAIN_RUN);
+    this.config = new Config(engine);
+  }
+
+  /** The rows of one of your projections, always up to date with every process's writes. */
+  view<Row>(projection: Projection<Row>): View<Row> {
+    const copy = (row: Row): Row => copyJson(row, `a row of projection "${projection.name}"`) as Row;
+    return {
+      get: (key) =>
+        this.engine.read((state) => {
+          const row = state.get(projection, key);
+          return row === undefined ? undefined : copy(row);
+        }),
+      list: (range) => this.engine.read((state) => state.list(projection, range).map(([key, row]) => [key, copy(row)])),
+    };
+  }
+
+  /** The events stored so far. */
+  events<const Types extends TypeFilter>(query: EventQuery<Types> = {}): AsyncGenerator<EventIn<Types>> {
+    return eachEvent(this.engine, query, false) as AsyncGenerator<EventIn<Types>>;
+  }
+
+  /** The events stored so far, then each new one from any process, until `signal` aborts or the store closes. */
+  subscribe<const Types extends TypeFilter>(query: EventQuery<Types> = {}): AsyncGenerator<EventIn<Types>> {
+    return eachEvent(this.engine, query, true) as AsyncGenerator<EventIn<Types>>;
+  }
+
+  /** Folds the stored events into one value, with no checkpoint. It is the fastest way to read them all. */
+  async replay<Value, const Types extends TypeFilter>(
+    initial: Value,
+    evolve: (value: Value, event: EventIn<Types>) => Value,
+    query: EventQuery<Types> = {},
+  ): Promise<Value> {
+    let value = initial;
+    for await (const events of eventBatches(this.engine, query, false)) {
+      for (const event of events) value = evolve(value, event as EventIn<Types>);
+    }
+    query.signal?.throwIfAborted();
+    return value;
+  }
+
+  status(): Promise<Status> {
+    return readStatus(this.engine);
+  }
+
+  doctor(options?: { deep?: boolean }): Promise<Diagnosis> {
+    return diagnose(this.engine, options);
+  }
+
+  recover(options?: RecoverOptions): Promise<Recovery> {
+    return recover(this.engine, options);
+  }
+
+  /** Remakes every view from the log alone. */
+  async rebuild(): Promise<{ events: number }> {
+    return { events: (await rebuildViews(this.engine)).position };
+  }
+
+  /** Copies the log into a new folder, which is itself a store. */
+  backup(dir: string): Promise<Backup> {
+    return backUp(this.engine, dir);
+  }
+
+  /** Waits for writes under way, then lets go of every file. Nothing acknowledged depends on it. */
+  close(): Promise<void> {
+    return this.engine.close();
+  }
+}
