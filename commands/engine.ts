@@ -1,11 +1,14 @@
 import type * as z from "zod";
 import type { Log } from "../journal/log.ts";
+import { PageFolder } from "../projections/pages/folder.ts";
 import type { Projection, State } from "../projections/projection.ts";
+import type { Table } from "../projections/views/table.ts";
 import { Views } from "../projections/views/views.ts";
 import type { Disk } from "../system/disk.ts";
 import { type Progress, refuse, RunlogError, type Warn } from "../system/errors.ts";
 import type { Processes } from "../system/identity.ts";
 import type { Layout } from "../system/layout.ts";
+import { Serial } from "../system/serial.ts";
 import type { Command, Envelope, Receipt } from "./command.ts";
 import { parseInput } from "./fields.ts";
 import type { Call } from "./group.ts";
@@ -41,6 +44,11 @@ export class Engine {
   readonly processes: Processes;
   readonly warn: Warn;
   readonly views: Views;
+  readonly pageFolder: PageFolder;
+  /** This process's turns at the page lock. */
+  readonly pageTurns = new Serial();
+  private readonly underWay = new Set<Promise<unknown>>();
+  private isSealed = false;
   private readonly handler: Handler;
   private readonly closing = new AbortController();
   private closed: Promise<void> | undefined;
@@ -57,6 +65,7 @@ export class Engine {
       readOnly,
       catchUpLimit,
     });
+    this.pageFolder = new PageFolder(options.pagesDir);
     this.handler = new Handler(this.log, this.views, options);
   }
 
@@ -111,8 +120,27 @@ export class Engine {
     return this.views.use(query);
   }
 
+  async readTable<Row, T>(projection: Projection<Row>, query: (state: State, table?: Table<Row>) => T): Promise<T> {
+    this.requireOpen();
+    return this.views.useTable(projection, query);
+  }
+
+  /** Runs an operation of several steps, which closing the store waits for. */
+  async toTheEnd<T>(operation: () => Promise<T>): Promise<T> {
+    if (this.closed) refuseAsClosed();
+    const running = operation();
+    this.underWay.add(running);
+    try {
+      return await running;
+    } finally {
+      this.underWay.delete(running);
+    }
+  }
+
   close(): Promise<void> {
     return (this.closed ??= (async () => {
+      if (this.underWay.size > 0) await Promise.allSettled(this.underWay);
+      this.isSealed = true;
       this.closing.abort();
       await this.handler.idle();
       await this.views.close();
@@ -121,6 +149,10 @@ export class Engine {
   }
 
   requireOpen(): void {
-    if (this.closed) refuse("store-closed", "the store was closed; open it again");
+    if (this.isSealed) refuseAsClosed();
   }
+}
+
+function refuseAsClosed(): never {
+  refuse("store-closed", "the store was closed; open it again");
 }

@@ -4,6 +4,7 @@ import { freeDisk } from "./checks/free-disk.ts";
 import { byteHeadroom, eventHeadroom, storeHeadroom } from "./checks/headroom.ts";
 import { integrity } from "./checks/integrity.ts";
 import { orphanedRuns } from "./checks/owners.ts";
+import { pageFiles, pageProvenance, pagePurges } from "./checks/pages.ts";
 import { permissions } from "./checks/permissions.ts";
 import { viewsMatchReplay } from "./checks/replay.ts";
 import { viewsFollowLog } from "./checks/views.ts";
@@ -17,6 +18,9 @@ export const CHECKS: readonly Check[] = [
   storeHeadroom,
   orphanedRuns,
   abandonedDispatches,
+  pageFiles,
+  pageProvenance,
+  pagePurges,
   permissions,
   freeDisk,
 ];

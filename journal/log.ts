@@ -34,3 +34,18 @@ export async function recordAt(log: Log, position: number): Promise<LogRecord> {
   for await (const [record] of log.read(position, position)) if (record) return record;
   refuse("events-lost", `the log has no position ${position}; run \`runlog doctor\``, { position });
 }
+
+/** Passing over this many records costs about as much as starting another read. */
+const NEARBY_RECORDS = 100;
+
+/** The records at the given positions, in the log's order. */
+export async function* recordsAt(log: Log, positions: Iterable<number>): AsyncGenerator<LogRecord> {
+  const wanted = new Set(positions);
+  const sorted = [...wanted].sort((a, b) => a - b);
+  for (let first = 0, last = 0; first < sorted.length; first = ++last) {
+    while ((sorted[last + 1] ?? Infinity) - sorted[last]! <= NEARBY_RECORDS) last++;
+    for await (const records of log.read(sorted[first]!, sorted[last]!)) {
+      for (const record of records) if (wanted.has(record.position)) yield record;
+    }
+  }
+}

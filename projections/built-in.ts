@@ -2,6 +2,9 @@ import { approvals } from "./approvals.ts";
 import { dispatches, openDispatches } from "./dispatches.ts";
 import { keys } from "./keys.ts";
 import { milestones } from "./milestones.ts";
+import { links } from "./pages/links.ts";
+import { pages, purges, revisions } from "./pages/pages.ts";
+import { searchable } from "./pages/search.ts";
 import { pauses } from "./pauses.ts";
 import type { Projection } from "./projection.ts";
 import { runs } from "./runs.ts";
@@ -17,4 +20,9 @@ export const BUILT_IN_PROJECTIONS: readonly Projection[] = [
   approvals,
   dispatches,
   openDispatches,
+  pages,
+  revisions,
+  purges,
+  links,
+  searchable,
 ];

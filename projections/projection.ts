@@ -51,5 +51,17 @@ export function rowsOf<Row>(state: State, projection: Projection<Row>, range?: R
   return state.list(projection, range).map(([, row]) => row);
 }
 
+const ROWS_AT_ONCE = 1000;
+
+/** The same without holding them all. */
+export function* eachRow<Row>(state: State, projection: Projection<Row>, range: Range = {}): Generator<Row> {
+  for (let { after } = range; ;) {
+    const rows = state.list(projection, { prefix: range.prefix, after, limit: ROWS_AT_ONCE });
+    for (const [, row] of rows) yield row;
+    if (rows.length < ROWS_AT_ONCE) return;
+    after = rows.at(-1)![0];
+  }
+}
+
 /** The key of something that belongs to a run. No id holds a newline. */
 export const within = (run: string, id = ""): string => `${run}\n${id}`;

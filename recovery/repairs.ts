@@ -1,6 +1,13 @@
 import type { Repair } from "./repair.ts";
 import { interruptAbandonedDispatches, interruptOrphanedRuns } from "./repairs/dead-owners.ts";
+import { finishCutShortPurges, rewritePageFiles } from "./repairs/pages.ts";
 import { cutTornTail } from "./repairs/torn-tail.ts";
 
 /** In the order they run. */
-export const REPAIRS: readonly Repair[] = [cutTornTail, interruptAbandonedDispatches, interruptOrphanedRuns];
+export const REPAIRS: readonly Repair[] = [
+  cutTornTail,
+  interruptAbandonedDispatches,
+  interruptOrphanedRuns,
+  finishCutShortPurges,
+  rewritePageFiles,
+];

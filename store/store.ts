@@ -3,11 +3,13 @@ import { diagnose, type Diagnosis } from "../doctor/doctor.ts";
 import { MAIN_RUN } from "../journal/event.ts";
 import type { Projection, Range } from "../projections/projection.ts";
 import { backUp, type Backup } from "../recovery/backup.ts";
+import { rebuildPageFiles } from "../recovery/page-files.ts";
 import { rebuildViews } from "../recovery/rebuild.ts";
 import { recover, type RecoverOptions, type Recovery } from "../recovery/recover.ts";
 import { copyJson } from "../system/json.ts";
 import { Config } from "./config.ts";
 import { eachEvent, eventBatches, type EventIn, type EventQuery, type TypeFilter } from "./events.ts";
+import { Pages } from "./pages/pages.ts";
 import type { RunHandle } from "./run.ts";
 import { Runs } from "./runs.ts";
 import { readStatus, type Status } from "./status.ts";
@@ -23,6 +25,7 @@ export class Store {
   readonly runs: Runs;
   /** The run of every fact that names no other. */
   readonly main: RunHandle;
+  readonly pages: Pages;
   readonly config: Config;
 
   /** @internal */
@@ -34,6 +37,7 @@ export class Store {
     this.dir = engine.layout.dir;
     this.runs = new Runs(engine);
     this.main = this.runs.get(MAIN_RUN);
+    this.pages = new Pages(engine);
     this.config = new Config(engine);
   }
 
@@ -86,9 +90,10 @@ export class Store {
     return recover(this.engine, options);
   }
 
-  /** Remakes every view from the log alone. */
-  async rebuild(): Promise<{ events: number }> {
-    return { events: (await rebuildViews(this.engine)).position };
+  /** Remakes every view and page file from the log alone. A file edited by hand goes to quarantine first. */
+  async rebuild(): Promise<{ events: number; warnings: string[] }> {
+    const { position } = await rebuildViews(this.engine);
+    return { events: position, warnings: await rebuildPageFiles(this.engine) };
   }
 
   /** Copies the log into a new folder, which is itself a store. */

@@ -6,6 +6,7 @@ export interface Layout {
   readonly manifest: string;
   readonly journal: string;
   readonly lock: string;
+  readonly pageLock: string;
   readonly views: string;
   readonly quarantine: string;
   /** Facts that a hook could not record. */
@@ -20,6 +21,7 @@ export function layoutOf(dir: string): Layout {
     manifest: join(dir, "store.json"),
     journal: join(dir, "journal"),
     lock: join(dir, "lock"),
+    pageLock: join(dir, "pages.lock"),
     views: join(dir, "views.db"),
     quarantine: join(dir, "quarantine"),
     unrecorded: join(dir, "unrecorded"),

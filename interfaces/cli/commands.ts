@@ -6,13 +6,16 @@ import { dispatchCommands } from "./commands/dispatch.ts";
 import { doctorCommand } from "./commands/doctor.ts";
 import { initCommand } from "./commands/init.ts";
 import { logCommand } from "./commands/log.ts";
+import { pageCommands } from "./commands/page.ts";
 import { recoveryCommands } from "./commands/recovery.ts";
 import { runCommands } from "./commands/run.ts";
 import { statusCommand } from "./commands/status.ts";
+import { synthesisCommands } from "./commands/synthesis.ts";
 
 /** Under the headings of --help. A command loads what is slow to import only when it runs. */
 export const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   "The store:": [initCommand, statusCommand, configCommands],
   "Runs and events:": [runCommands, dispatchCommands, approvalCommands, appendCommand, logCommand],
+  "Pages:": [pageCommands, synthesisCommands],
   "Health and repair:": [doctorCommand, recoveryCommands],
 };

@@ -120,10 +120,10 @@ export class ViewDatabase {
     if (this.sqlite.inTransaction) this.statement("ROLLBACK").run();
   }
 
-  /** Runs `work` as the only writer. It fails as busy after `waitMs`. */
-  write(waitMs: number, work: (checkpoints: Checkpoint[]) => void): void {
+  /** Runs `work` as the only writer. It fails at once if there is another. */
+  write(work: (checkpoints: Checkpoint[]) => void): void {
     this.release();
-    this.sqlite.exec(`PRAGMA busy_timeout = ${waitMs}`);
+    this.sqlite.exec("PRAGMA busy_timeout = 0");
     try {
       this.statement("BEGIN IMMEDIATE").run();
       work(this.checkpoints());

@@ -25,7 +25,7 @@ export class Fold<Row = unknown> {
   failure: Failure | undefined;
   stored: Omit<Checkpoint, "name" | "version"> = NO_CHECKPOINT;
 
-  private table: Table<Row> | undefined;
+  table: Table<Row> | undefined;
   private readonly remembered = new Map<string, Row | null>();
   private readonly changed = new Map<string, Row | null>();
   /** Changes by events that are not durable yet. */
@@ -41,6 +41,10 @@ export class Fold<Row = unknown> {
   ) {
     this.schemas = projection.on && new Map(projection.on.map(({ type, schema }) => [type, schema]));
     this.steps = projection;
+  }
+
+  get hasUnsavedRows(): boolean {
+    return this.changed.size > 0;
   }
 
   checkpointIn(checkpoints: readonly Checkpoint[]): Fold["stored"] {
@@ -113,7 +117,9 @@ export class Fold<Row = unknown> {
     if (this.isCustom && !this.failure) this.checkRows();
     if (this.failure) return;
     const view = database.saveCheckpoint(this.projection, this.head, this.skipped, this.lastSkipped);
-    this.openTable(database, view).write(this.changed);
+    const table = this.openTable(database, view);
+    if (!this.table) table.create?.();
+    if (this.changed.size > 0) table.write(this.changed);
   }
 
   private apply(record: LogRecord, into: Map<string, Row | null>): void {

@@ -4,6 +4,8 @@ import { parseRow, type ViewDatabase } from "./database.ts";
 
 /** Where one projection's rows are kept. */
 export interface Table<Row> {
+  /** Runs before the first write, for a table that needs more than the shared one. */
+  create?(): void;
   get(key: string): Row | undefined;
   list(range: Range): [string, Row][];
   /** A null row is removed. */
@@ -28,7 +30,7 @@ export class JsonTable<Row> implements Table<Row> {
   private readonly select: Sqlite.Statement;
 
   constructor(
-    private readonly database: ViewDatabase,
+    protected readonly database: ViewDatabase,
     private readonly view: number,
   ) {
     this.select = database.statement("SELECT value FROM rows WHERE view = ? AND key = ?").pluck();

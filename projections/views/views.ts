@@ -8,7 +8,7 @@ import { BUILT_IN_PROJECTIONS } from "../built-in.ts";
 import type { Projection, Range, State } from "../projection.ts";
 import { type Checkpoint, isBusy, isDamage, replaceViews, ViewDatabase } from "./database.ts";
 import { Fold } from "./fold.ts";
-import type { OpenTable } from "./table.ts";
+import type { Table } from "./table.ts";
 import { SPECIAL_TABLES } from "./tables.ts";
 
 /** The tail is what a cold command must fold after a crash, so it is kept short. */
@@ -16,6 +16,8 @@ const TAIL_EVENTS = 4096;
 const TAIL_BYTES = 8 * 2 ** 20;
 /** An open snapshot keeps SQLite from reusing its write-ahead log, so an idle process lets go. */
 const IDLE_MS = 100;
+const TABLE_WAIT_MS = 5;
+const MAX_TABLE_WAITS = 2000;
 
 export interface ViewOptions {
   /** Where the rows are kept, or a database that is this object's alone. */
@@ -54,8 +56,9 @@ export class Views implements State {
     private readonly options: ViewOptions,
   ) {
     const { custom, warn } = options;
-    const tableOf = (projection: Projection) => SPECIAL_TABLES.get(projection) as OpenTable<unknown> | undefined;
-    this.builtIn = BUILT_IN_PROJECTIONS.map((projection) => new Fold(projection, false, warn, tableOf(projection)));
+    this.builtIn = BUILT_IN_PROJECTIONS.map(
+      (projection) => new Fold(projection, false, warn, SPECIAL_TABLES.get(projection)),
+    );
     this.folds = [...this.builtIn, ...custom.map((projection) => new Fold(projection, true, warn))];
     this.byProjection = new Map(this.folds.map((fold) => [fold.projection, fold]));
   }
@@ -102,6 +105,20 @@ export class Views implements State {
     });
   }
 
+  /** Runs `work` once a projection's table holds all its rows, for queries that only SQL can answer. */
+  async useTable<Row, T>(projection: Projection<Row>, work: (state: State, table?: Table<Row>) => T): Promise<T> {
+    for (let waits = 0; waits < MAX_TABLE_WAITS; waits++) {
+      const done = await this.use(() => {
+        const fold = this.foldOf(projection);
+        if (fold.hasUnsavedRows && this.flush() === "failed") this.forsakeFile();
+        return this.isLevel && !fold.hasUnsavedRows && { answer: work(this, fold.table) };
+      });
+      if (done) return done.answer;
+      await new Promise((next) => setTimeout(next, TABLE_WAIT_MS));
+    }
+    refuse("store-busy", "another process has kept the views locked; try again, or resume or end that process");
+  }
+
   /** Runs `work` on the views as far as they got, for when the log cannot be read to its end. */
   useAsTheyAre<T>(work: (views: Views) => T): Promise<T> {
     return this.serial.run(async () => {
@@ -131,23 +148,6 @@ export class Views implements State {
     }
   }
 
-  /** Writes the tail, waiting up to `waitMs` for other writers. A tail that cannot be written stays in memory. */
-  flush(waitMs = 0): void {
-    const database = this.opened;
-    this.tail = { events: 0, bytes: 0 };
-    if (!database || (this.options.readOnly && database.ino !== undefined)) return;
-    if (this.folds.every((fold) => fold.failure || fold.head.position === fold.stored.position)) return;
-    try {
-      database.write(waitMs, (checkpoints) => {
-        for (const fold of this.folds) fold.flush(database, checkpoints);
-      });
-    } catch (error) {
-      if (isDamage(error)) throw error;
-      if (!isBusy(error)) this.options.warn(`the views could not be saved (${messageOf(error)}); the journal is safe`);
-    }
-    this.pin();
-  }
-
   /** Forgets all that is in memory, after the log or the file was changed in place. */
   reset(): Promise<void> {
     return this.serial.run(() => this.disconnect());
@@ -158,6 +158,34 @@ export class Views implements State {
       await this.rest();
       this.disconnect();
     });
+  }
+
+  /** Writes the tail, never waiting for another writer. A tail that cannot be written stays in memory. */
+  private flush(): "failed" | undefined {
+    const database = this.opened;
+    this.tail = { events: 0, bytes: 0 };
+    if (!database || (this.options.readOnly && database.ino !== undefined)) return "failed";
+    if (this.folds.every((fold) => fold.failure || fold.head.position === fold.stored.position)) return undefined;
+    try {
+      database.write((checkpoints) => {
+        for (const fold of this.folds) fold.flush(database, checkpoints);
+      });
+    } catch (error) {
+      if (isDamage(error)) throw error;
+      if (!isBusy(error)) {
+        this.options.warn(`the views could not be saved (${messageOf(error)}); the journal is safe`);
+        this.pin();
+        return "failed";
+      }
+    }
+    this.pin();
+    return undefined;
+  }
+
+  /** Goes on with views of this process's own, made afresh. */
+  private forsakeFile(): void {
+    this.isFileUnusable = true;
+    this.disconnect();
   }
 
   private foldOf<Row>(projection: Projection<Row>): Fold<Row> {

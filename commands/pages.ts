@@ -1,0 +1,110 @@
+import * as z from "zod";
+import type { NewEvent } from "../journal/event.ts";
+import { PagePut, type PageText } from "../journal/events/pages.ts";
+import type { Attempt } from "../projections/dispatches.ts";
+import { type Markdown, parseMarkdown, renderMarkdown, stamp } from "../projections/pages/markdown.ts";
+import { livePage, type Page, pages, pathOf } from "../projections/pages/pages.ts";
+import {
+  pickFields,
+  SYNTHESIS_FIELDS,
+  synthesisClaims,
+  TRANSCRIPT_FIELDS,
+  transcriptFields,
+} from "../projections/pages/provenance.ts";
+import { isBlank } from "../projections/pages/text.ts";
+import { checksum } from "../system/checksum.ts";
+import { refuse } from "../system/errors.ts";
+import type { JsonObject } from "../system/json.ts";
+import { type Context, type Decision, defineCommand } from "./command.ts";
+import { requireDispatch } from "./dispatches.ts";
+import { requireUnfinished } from "./guards.ts";
+import { pagePutInput, type PageRef, requireRevision } from "./page-inputs.ts";
+
+/** A page on its way in, with what the store found in the page folder. */
+export interface Proposal {
+  readonly run: string;
+  readonly slug: string;
+  readonly markdown: Markdown;
+  readonly dispatch?: string;
+  /** Where its file is to be, if not where it was. */
+  readonly path?: string;
+  /** The hash of the file in the page folder that it was read from. */
+  readonly adopted?: string;
+  readonly synthesis?: { readonly fields: JsonObject; readonly sources: PageText["sources"] };
+}
+
+/** The engine's fields: from the dispatch or the capture if there is one, else as they were. */
+function provenance({ markdown, synthesis }: Proposal, before: Page | undefined, dispatch: Attempt | undefined) {
+  const kept = (fields: readonly string[]): JsonObject => pickFields(before!.frontmatter, fields);
+  const fromTranscript = dispatch?.transcript
+    ? transcriptFields(dispatch.transcript, dispatch.requestedAt)
+    : before?.generated && kept(TRANSCRIPT_FIELDS);
+  const fromSynthesis = synthesis?.fields ?? (before?.sources && kept(SYNTHESIS_FIELDS));
+  const dropped = fromSynthesis ? [] : synthesisClaims(markdown.frontmatter);
+  return {
+    owned: [...(fromTranscript ? TRANSCRIPT_FIELDS : []), ...(fromSynthesis ? SYNTHESIS_FIELDS : dropped)],
+    fields: { ...fromSynthesis, ...fromTranscript },
+    generated: fromTranscript ? (true as const) : undefined,
+    dropped,
+  };
+}
+
+export interface PutResult extends PageRef {
+  /** Fields that only a synthesis may have. */
+  readonly dropped?: string[];
+}
+
+/** The one way in for a page, whoever proposes it. */
+export function decidePut(proposal: Proposal, context: Context): Decision<PutResult> {
+  const { run, slug } = proposal;
+  requireUnfinished(run, context.run);
+  const dispatch = proposal.dispatch === undefined ? undefined : requireDispatch(context, run, proposal.dispatch);
+  const before = context.state.get(pages, slug);
+  const { owned, fields, generated, dropped } = provenance(proposal, before, dispatch);
+  const stamped = stamp(proposal.markdown, owned, fields);
+  const text = renderMarkdown(stamped);
+  const hash = checksum(text);
+  const path = proposal.path ?? pathOf(before ?? proposal);
+  const sources = proposal.synthesis?.sources ?? before?.sources;
+  const notes = dropped.length > 0 ? { dropped } : {};
+
+  const isSame = before?.hash === hash && pathOf(before) === path && before.generated === generated;
+  if (isSame && !before.removed) return { events: [], result: { slug, revision: before.revision, ...notes } };
+  const revision = (before?.revision ?? 0) + 1;
+  const put: NewEvent = PagePut({
+    slug,
+    revision,
+    hash,
+    path: path === pathOf({ slug }) ? undefined : path,
+    adopted: stamped === proposal.markdown && proposal.adopted !== hash ? proposal.adopted : undefined,
+    dispatchId: dispatch?.id,
+    attempt: dispatch?.attempt,
+    generated,
+    sources,
+    frontmatter: stamped.frontmatter,
+    bodyAt: text.length - stamped.body.length,
+    text,
+  });
+  return { events: [put], result: { slug, revision, ...notes } };
+}
+
+export const putPage = defineCommand({
+  name: "page.put",
+  input: pagePutInput
+    .extend({ path: z.string().optional(), adopted: z.string().optional(), isImport: z.boolean().optional() })
+    .transform(({ content, ...input }) => ({ ...input, markdown: parseMarkdown(content) })),
+  identity: (input) => ({ ...input, path: undefined, adopted: undefined }),
+  decide(input, context) {
+    const { slug, markdown, allowEmpty, isImport } = input;
+    const live = livePage(context.state, slug);
+    requireRevision(slug, live, input.ifRevision);
+    const isBlanking = live ? !live.isBlank : !isImport && markdown.header === undefined;
+    if (isBlanking && !allowEmpty && isBlank(markdown.body)) {
+      refuse("invalid-input", `this would leave page "${slug}" blank; if that is meant, pass --allow-empty`, {
+        slug,
+        place: slug,
+      });
+    }
+    return decidePut(input, context);
+  },
+});

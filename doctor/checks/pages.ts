@@ -1,0 +1,85 @@
+import type { Engine } from "../../commands/engine.ts";
+import { type Standing, standingOf } from "../../projections/pages/folder.ts";
+import { isGenerated, type Page, pages, pathOf, unfinishedPurges } from "../../projections/pages/pages.ts";
+import { REQUIRED_TRANSCRIPT_FIELDS } from "../../projections/pages/provenance.ts";
+import { eachRow, type State } from "../../projections/projection.ts";
+import { messageOf } from "../../system/errors.ts";
+import { counted, listed, shellWord } from "../../system/text.ts";
+import type { Check, Problem } from "../check.ts";
+
+export interface Stray {
+  readonly slug: string;
+  readonly standing: Standing | "unreadable";
+  readonly reason?: string;
+}
+
+function strayOf({ pageFolder }: Engine, state: State, page: Page): Stray | undefined {
+  try {
+    const standing = standingOf(state, page, pageFolder.read(pathOf(page)));
+    return standing === "current" || standing === "foreign" ? undefined : { slug: page.slug, standing };
+  } catch (error) {
+    return page.removed ? undefined : { slug: page.slug, standing: "unreadable", reason: messageOf(error) };
+  }
+}
+
+/** The pages whose files are not as the journal has them. */
+export async function findStrayPages(engine: Engine, read: Engine["read"]): Promise<Stray[]> {
+  const suspects = await read((state) => {
+    const slugs: string[] = [];
+    for (const page of eachRow(state, pages)) if (strayOf(engine, state, page)) slugs.push(page.slug);
+    return slugs;
+  });
+  // A put by another process may have been under way, so each is looked at again.
+  return suspects.length === 0
+    ? []
+    : read((state) => suspects.flatMap((slug) => strayOf(engine, state, state.get(pages, slug)!) ?? []));
+}
+
+export const pageFiles: Check = {
+  name: "pages: files",
+  healthy: "every page has its file",
+  async examine({ engine, read }) {
+    const strays = await findStrayPages(engine, read);
+    const warning = (standing: Stray["standing"], what: string, fix: string): Problem[] => {
+      const names = strays.filter((stray) => stray.standing === standing).map(({ slug, reason }) => reason ?? slug);
+      return names.length === 0
+        ? []
+        : [{ status: "WARN", detail: `${counted(names.length, "page file")} ${what}: ${listed(names)}`, fix }];
+    };
+    return [
+      ...warning("missing", "missing", "runlog recover"),
+      ...warning("behind", "behind the journal", "runlog recover"),
+      ...warning("edited", "edited by hand", `runlog page import ${shellWord(engine.pageFolder.root)}`),
+      ...warning("unreadable", "out of reach", "clear the way, then run `runlog recover`"),
+    ];
+  },
+};
+
+export const pageProvenance: Check = {
+  name: "pages: provenance",
+  healthy: "every generated page has its fields",
+  examine: ({ read }) =>
+    read((state): Problem[] => {
+      const lacking: string[] = [];
+      for (const page of eachRow(state, pages)) {
+        if (page.removed || !isGenerated(page)) continue;
+        const absent = REQUIRED_TRANSCRIPT_FIELDS.filter((field) => (page.frontmatter[field] ?? "") === "");
+        if (absent.length > 0) lacking.push(`${page.slug} (${absent.join(", ")})`);
+      }
+      if (lacking.length === 0) return [];
+      const detail = `${counted(lacking.length, "generated page")} without all fields: ${listed(lacking)}`;
+      return [{ status: "WARN", detail, fix: "put each again, with those fields or without dream_generated" }];
+    }),
+};
+
+export const pagePurges: Check = {
+  name: "pages: purges",
+  examine: ({ read }) =>
+    read((state) =>
+      unfinishedPurges(state).map(({ slug }) => ({
+        status: "FAIL",
+        detail: `the purge of page "${slug}" was cut short, so its text is still in the store`,
+        fix: "runlog recover",
+      })),
+    ),
+};

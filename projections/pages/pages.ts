@@ -1,0 +1,125 @@
+import { PageDeleted, PagePurged, PagePut, type Source } from "../../journal/events/pages.ts";
+import type { JsonObject } from "../../system/json.ts";
+import { defineProjection, rowsOf, type State, within } from "../projection.ts";
+import { isBlank } from "./text.ts";
+
+/** A page's latest revision. Its text stays in the log, at `position`. */
+export interface Page {
+  readonly slug: string;
+  readonly revision: number;
+  readonly position: number;
+  readonly updatedAt: string;
+  readonly frontmatter: JsonObject;
+  /** Undefined once the text is purged. */
+  readonly hash?: string;
+  readonly adopted?: string;
+  readonly path?: string;
+  readonly generated?: true;
+  readonly sources?: readonly Source[];
+  readonly isBlank?: true;
+  /** The position of the event that deleted or purged it. */
+  readonly removed?: number;
+}
+
+const newPage = (slug: string): Page => ({ slug, revision: 0, position: 0, updatedAt: "", frontmatter: {} });
+
+export const pages = defineProjection({
+  name: "runlog.pages",
+  version: 1,
+  on: [PagePut, PageDeleted, PagePurged],
+  key: ({ data }) => data.slug,
+  initial: newPage,
+  evolve(page, { type, data, position, at }): Page {
+    const purged = (revision: number): Page => ({
+      ...newPage(page.slug),
+      revision,
+      path: page.path,
+      removed: position,
+    });
+    if (type === "page.deleted") return { ...page, removed: position };
+    if (type === "page.purged") return data.to >= page.revision ? purged(page.revision) : page;
+    if (data.purged) return purged(data.revision);
+    const { slug, revision, frontmatter, hash, adopted, path, generated, sources } = data;
+    const blank = isBlank(data.text.slice(data.bodyAt)) || undefined;
+    return {
+      slug,
+      revision,
+      position,
+      updatedAt: at,
+      frontmatter,
+      hash,
+      adopted,
+      path,
+      generated,
+      sources,
+      isBlank: blank,
+    };
+  },
+});
+
+export function livePage(state: State, slug: string): Page | undefined {
+  const page = state.get(pages, slug);
+  return page?.removed ? undefined : page;
+}
+
+export const pathOf = ({ slug, path }: Pick<Page, "slug" | "path">): string => path ?? `${slug}.md`;
+
+/** Made by a backfill, here or in the store that it was imported from. */
+export const isGenerated = (page: Page): boolean => page.generated ?? page.frontmatter.dream_generated === true;
+
+export interface Revision {
+  readonly revision: number;
+  readonly position: number;
+  readonly at: string;
+  readonly run: string;
+  readonly dispatchId?: string;
+  readonly hash?: string;
+  readonly adopted?: string;
+  readonly bytes: number;
+  readonly deletedAt?: string;
+  readonly purged?: true;
+}
+
+export const revisionKey = (slug: string, revision: number): string => within(slug, String(revision).padStart(10, "0"));
+
+export const revisions = defineProjection({
+  name: "runlog.revisions",
+  version: 1,
+  on: [PagePut, PageDeleted],
+  key: ({ data }) => revisionKey(data.slug, data.revision),
+  initial: (): Revision => ({ revision: 0, position: 0, at: "", run: "", bytes: 0 }),
+  evolve(before, { type, data, position, at, run }): Revision | null {
+    if (type === "page.deleted") return before.position ? { ...before, deletedAt: at } : null;
+    const { revision } = data;
+    if (data.purged) return { revision, position, at, run, bytes: 0, purged: true };
+    const { dispatchId, hash, adopted } = data;
+    return { revision, position, at, run, dispatchId, hash, adopted, bytes: Buffer.byteLength(data.text) };
+  },
+});
+
+export const revisionsOf = (state: State, slug: string): Revision[] =>
+  rowsOf(state, revisions, { prefix: within(slug) });
+
+/** The revisions of a page that were ordered purged. */
+export const purges = defineProjection({
+  name: "runlog.purges",
+  version: 1,
+  on: [PagePurged],
+  key: ({ data }) => data.slug,
+  initial: (): { from: number; to: number }[] => [],
+  evolve: (ranges, { data: { from, to } }) => [...ranges, { from, to }],
+});
+
+export function isOrderedPurged(state: State, slug: string, revision: number): boolean {
+  return state.get(purges, slug)?.some(({ from, to }) => revision >= from && revision <= to) ?? false;
+}
+
+/** The revisions whose text is still in the log, because their purge was cut short or is under way. */
+export function unfinishedPurges(state: State): { slug: string; revisions: Revision[] }[] {
+  return state.list(purges).flatMap(([slug]) => {
+    const left = revisionsOf(state, slug).filter(
+      ({ revision, purged }) => !purged && isOrderedPurged(state, slug, revision),
+    );
+    return left.length > 0 ? [{ slug, revisions: left }] : [];
+  });
+}

@@ -1,0 +1,47 @@
+import type { Links } from "../pages/links.ts";
+import { baseName } from "../pages/slug.ts";
+import type { ViewDatabase } from "./database.ts";
+import { JsonTable } from "./table.ts";
+
+type Row = Links & { revision: number };
+
+/** What a page is found under: a slug that it links to, a name that it links to, or its own base name. */
+export type Relation = "slug" | "name" | "base";
+
+function* entriesOf(page: string, row: Row | null | undefined): Generator<[Relation, string]> {
+  if (!row) return;
+  yield ["base", baseName(page)];
+  for (const slug of row.slugs) yield ["slug", slug];
+  for (const name of row.names) yield ["name", name];
+}
+
+/** Each page's links, and an index that finds them from the other end. */
+export class LinkTable extends JsonTable<Row> {
+  private readonly index: string;
+
+  constructor(database: ViewDatabase, view: number) {
+    super(database, view);
+    this.index = `links_${view}`;
+  }
+
+  create(): void {
+    this.database.sqlite.exec(
+      `CREATE TABLE ${this.index} (relation TEXT, target TEXT, page TEXT, PRIMARY KEY (relation, target, page)) WITHOUT ROWID`,
+    );
+  }
+
+  override write(changes: ReadonlyMap<string, Row | null>): void {
+    const remove = this.database.statement(`DELETE FROM ${this.index} WHERE relation = ? AND target = ? AND page = ?`);
+    const add = this.database.statement(`INSERT OR IGNORE INTO ${this.index} VALUES (?, ?, ?)`);
+    for (const [page, row] of changes) {
+      for (const [relation, target] of entriesOf(page, this.get(page))) remove.run(relation, target, page);
+      for (const [relation, target] of entriesOf(page, row)) add.run(relation, target, page);
+    }
+    super.write(changes);
+  }
+
+  pagesWith(relation: Relation, target: string): string[] {
+    const select = this.database.statement(`SELECT page FROM ${this.index} WHERE relation = ? AND target = ?`);
+    return select.pluck().all(relation, target) as string[];
+  }
+}
