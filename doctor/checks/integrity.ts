@@ -19,7 +19,10 @@ async function verify(engine: Engine, last: number, segments: readonly number[])
   const problems: Problem[] = [];
   for (let from = 1; from <= last;) {
     try {
-      for await (const batch of engine.log.read(from, last)) progress?.((from += batch.length) - 1, last);
+      for await (const batch of engine.log.read(from, last)) {
+        from += batch.length;
+        progress?.(from - 1, last);
+      }
     } catch (error) {
       problems.push(failure(error));
       from = segments.find((first) => first > from) ?? Infinity;
