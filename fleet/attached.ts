@@ -1,12 +1,16 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { statSync } from "node:fs";
 import { constants } from "node:os";
-import { codeOf, messageOf, refuse } from "../system/errors.ts";
+import { isatty } from "node:tty";
+import { codeOf, messageOf, refuse, RunlogError } from "../system/errors.ts";
 
 export interface Ending {
   /** As a shell would give it: 128 plus the signal's number, if a signal ended the process. */
   readonly exitCode: number;
   readonly signal?: NodeJS.Signals;
+  /** The last signal that we passed on. A process may catch it and then exit with any code. */
+  readonly forwarded?: NodeJS.Signals;
 }
 
 export interface Attached {
@@ -16,13 +20,23 @@ export interface Attached {
 
 export interface AttachOptions {
   readonly env: Record<string, string>;
+  readonly cwd?: string;
   /** Keeps our stdout for ourselves. */
   readonly stdoutToStderr?: boolean;
 }
 
 const FORWARDED = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP"] as const;
 
+/** `spawn` would blame a missing folder on the program. */
+export function requireFolder(cwd: string | undefined): void {
+  if (cwd === undefined || statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) return;
+  refuse("launch-failed", `there is no folder ${cwd} to run in; make it, or give the session another with --cwd`, {
+    cwd,
+  });
+}
+
 export function refuseLaunch(program: string, error: unknown): never {
+  if (error instanceof RunlogError) throw error;
   const reason = codeOf(error) === "ENOENT" ? "it was not found" : messageOf(error);
   refuse("launch-failed", `cannot run "${program}": ${reason}. Check its name, its permissions and PATH`, { program });
 }
@@ -30,26 +44,34 @@ export function refuseLaunch(program: string, error: unknown): never {
 /** Runs a command on our terminal, with no shell, and passes our signals on until it ends. */
 export async function launchAttached(command: readonly string[], options: AttachOptions): Promise<Attached> {
   const [program = "", ...args] = command;
+  let child: ChildProcess | undefined;
+  let forwarded: NodeJS.Signals | undefined;
+  const forward = (signal: NodeJS.Signals): void => {
+    // A terminal sends what is typed to the child as well, and a second Ctrl-C often means "at once".
+    const wasTyped = isatty(0) && (signal === "SIGINT" || signal === "SIGQUIT");
+    if (!wasTyped) child?.kill((forwarded = signal));
+  };
+  const stopForwarding = (): void => FORWARDED.forEach((signal) => process.off(signal, forward));
+  // Listening first leaves no moment at which a signal would end us and orphan the child.
+  for (const signal of FORWARDED) process.on(signal, forward);
   try {
-    const child = spawn(program, args, {
+    requireFolder(options.cwd);
+    child = spawn(program, args, {
+      cwd: options.cwd,
       stdio: ["inherit", options.stdoutToStderr ? process.stderr.fd : "inherit", "inherit"],
       env: { ...process.env, ...options.env },
     });
     await once(child, "spawn");
-    const forward = (signal: NodeJS.Signals): void => {
-      // A terminal sends what is typed to the child as well, and a second Ctrl-C often means "at once".
-      const wasTyped = process.stdin.isTTY && (signal === "SIGINT" || signal === "SIGQUIT");
-      if (!wasTyped) child.kill(signal);
-    };
-    for (const signal of FORWARDED) process.on(signal, forward);
-    const ended = new Promise<Ending>((resolve) =>
-      child.once("exit", (code, signal) => {
-        for (const forwarded of FORWARDED) process.off(forwarded, forward);
-        resolve(signal ? { exitCode: 128 + constants.signals[signal], signal } : { exitCode: code! });
-      }),
-    );
-    return { pid: child.pid!, ended };
   } catch (error) {
+    stopForwarding();
     refuseLaunch(program, error);
   }
+  const ended = new Promise<Ending>((resolve) =>
+    child.once("exit", (code, signal) => {
+      stopForwarding();
+      const ending = signal ? { exitCode: 128 + constants.signals[signal], signal } : { exitCode: code! };
+      resolve(forwarded ? { ...ending, forwarded } : ending);
+    }),
+  );
+  return { pid: child.pid!, ended };
 }

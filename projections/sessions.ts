@@ -1,0 +1,74 @@
+import {
+  type Launcher,
+  type SessionEnding,
+  type SessionFields,
+  SessionHeartbeat,
+  SessionLaunched,
+  SessionRemoved,
+  type SessionStatus,
+  SessionStatusChanged,
+  SessionUpdated,
+} from "../journal/events/sessions.ts";
+import { compareText } from "../system/text.ts";
+import { defineProjection, rowsOf, type State } from "./projection.ts";
+
+export interface Session extends Readonly<SessionFields> {
+  readonly id: string;
+  readonly status: SessionStatus;
+  readonly launcher?: Launcher;
+  readonly ending?: SessionEnding;
+  /** Of its first event. */
+  readonly position: number;
+  readonly launchedAt: string;
+  readonly lastSeen: string;
+  /** When it was last seen to start or stop. A report from before then is out of date. */
+  readonly changedAt: string;
+}
+
+function withFields(session: Session, data: SessionFields): Session {
+  const { stream = session.stream, role = session.role, cwd = session.cwd, process = session.process } = data;
+  const { agent = session.agent, transcriptPath = session.transcriptPath, parent = session.parent } = data;
+  return { ...session, stream, role, cwd, process, agent, transcriptPath, parent };
+}
+
+export const sessions = defineProjection({
+  name: "runlog.sessions",
+  version: 1,
+  on: [SessionLaunched, SessionUpdated, SessionHeartbeat, SessionStatusChanged, SessionRemoved],
+  key: ({ data }) => data.sessionId,
+  initial: (): Session => ({ id: "", status: "running", position: 0, launchedAt: "", lastSeen: "", changedAt: "" }),
+  evolve(row, { type, data, at, position }): Session | null {
+    const before = row.position ? row : { ...row, id: data.sessionId, position, launchedAt: at, changedAt: at };
+    const seen = { ...before, lastSeen: at > before.lastSeen ? at : before.lastSeen };
+    switch (type) {
+      case "session.launched":
+        return {
+          ...withFields(seen, data),
+          status: "running",
+          launcher: data.launcher,
+          ending: undefined,
+          changedAt: at,
+        };
+      case "session.updated":
+        return withFields(seen, data);
+      case "session.heartbeat":
+        return seen;
+      case "session.status_changed": {
+        const { status, reason, exitCode, signal } = data;
+        const ending = status === "running" ? undefined : { reason, exitCode, signal };
+        // Finding a session dead says nothing of when it was last alive.
+        const wasFoundDead = status === "dormant" && exitCode === undefined && row.position > 0;
+        return wasFoundDead ? { ...before, status, ending } : { ...seen, status, ending, changedAt: at };
+      }
+      case "session.removed":
+        return null;
+    }
+  },
+});
+
+/** Newest first. */
+export function listSessions(state: State, status?: SessionStatus): Session[] {
+  return rowsOf(state, sessions)
+    .filter((session) => status === undefined || session.status === status)
+    .sort((a, b) => compareText(b.launchedAt, a.launchedAt) || b.position - a.position);
+}

@@ -1,0 +1,77 @@
+import { basename, dirname } from "node:path";
+import { type AgentFact, agentFact, recordAgentFact } from "../../commands/agent-facts.ts";
+import { callOf, type Engine } from "../../commands/engine.ts";
+import { isDead, settleSession } from "../../commands/sessions.ts";
+import { MAIN_RUN } from "../../journal/event.ts";
+import { readNotes } from "../../journal/unrecorded.ts";
+import { listSessions, type Session } from "../../projections/sessions.ts";
+import { readWhole } from "../../system/disk.ts";
+import { quarantine } from "../../system/quarantine.ts";
+import { compareText, counted, shellWord } from "../../system/text.ts";
+import type { Repair, Step } from "../repair.ts";
+
+const RESUME_COMMANDS = { claude: "claude --resume", codex: "codex resume" };
+
+function howToResume({ id, agent, cwd }: Session, root: string): string {
+  const restart = `runlog session restart ${shellWord(id)} -- COMMAND`;
+  return agent ? `cd ${shellWord(cwd ?? root)} && ${RESUME_COMMANDS[agent]} ${shellWord(id)}` : restart;
+}
+
+function describe({ id, role, stream, cwd }: Session): string {
+  const known = [role && `role ${role}`, stream && `stream ${stream}`, cwd && `in ${cwd}`].filter(Boolean);
+  return `session "${id}"${known.length > 0 ? ` (${known.join(", ")})` : ""}`;
+}
+
+export const markDeadSessionsDormant: Repair = (engine, { run = MAIN_RUN }) =>
+  engine.read((state) =>
+    listSessions(state, "running")
+      .filter((session) => run === MAIN_RUN && isDead(session, engine.processes))
+      .map((session) => ({
+        kind: "session-dormant",
+        id: session.id,
+        detail: `mark ${describe(session)} dormant`,
+        next: howToResume(session, dirname(engine.layout.dir)),
+        apply: async () => (await engine.execute(settleSession, { sessionId: session.id })).changed,
+      })),
+  );
+
+/** One step, as the facts must go in in the order that they happened. */
+function recordLate(engine: Engine, notes: { path: string; fact: AgentFact }[]): Step {
+  return {
+    kind: "hook-facts-recorded",
+    detail: `record ${counted(notes.length, "fact")} that hooks left in ${engine.layout.unrecorded}`,
+    async apply() {
+      const inOrder = notes.toSorted((a, b) => compareText(a.fact.at, b.fact.at));
+      const calls = inOrder.map(({ fact }) => callOf(recordAgentFact, { fact }));
+      const { receipts, refusal } = await engine.executeInOrder(calls);
+      for (const { path } of inOrder.slice(0, receipts.length)) engine.disk.remove(path);
+      if (refusal) throw refusal;
+      return true;
+    },
+  };
+}
+
+function setAside({ disk, layout }: Engine, path: string, reason: string): Step {
+  return {
+    kind: "hook-note-quarantined",
+    detail: `move ${path}, which holds no fact (${reason}), to ${layout.quarantine}`,
+    apply() {
+      const bytes = readWhole(disk, path);
+      if (bytes) quarantine(disk, layout, `hook-${basename(path, ".json")}`, bytes);
+      disk.remove(path);
+      return Promise.resolve(bytes !== undefined);
+    },
+  };
+}
+
+/** Runs before the dead are settled: a note may say that a session or subagent ended well. */
+export const recordUnrecordedFacts: Repair = (engine, { run = MAIN_RUN }) => {
+  const facts: { path: string; fact: AgentFact }[] = [];
+  const steps: Step[] = [];
+  for (const { path, fact, reason } of run === MAIN_RUN ? readNotes(engine.disk, engine.layout) : []) {
+    const parsed = agentFact.safeParse(fact);
+    if (parsed.success) facts.push({ path, fact: parsed.data });
+    else steps.push(setAside(engine, path, reason));
+  }
+  return Promise.resolve(facts.length > 0 ? [recordLate(engine, facts), ...steps] : steps);
+};
