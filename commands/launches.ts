@@ -91,6 +91,11 @@ export const recordEnding = defineCommand({
   }),
   decide(input, context) {
     const session = claimedBy(input, context);
-    return session ? stop(context.state, session, input.status, input.ending) : { events: [] };
+    if (!session) return { events: [] };
+    const stopped = stop(context.state, session, input.status, input.ending);
+    if (session.process?.pid !== input.launcherPid) return stopped;
+    // Nothing was started, and the launcher may live on.
+    const unplaced = SessionUpdated({ sessionId: session.id, process: context.processes.identify() });
+    return { ...stopped, events: [unplaced, ...stopped.events] };
   },
 });

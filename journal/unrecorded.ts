@@ -12,10 +12,12 @@ export interface Note {
 
 const NOTE_NAME = /^[0-9A-Z]{26}\.json$/;
 
-/** Each note is a file of its own, so leaving one needs no lock. */
-export function leaveNote(disk: Disk, layout: Layout, note: Note): void {
+/** Each note is a file of its own, so leaving one needs no lock. Returns its path. */
+export function leaveNote(disk: Disk, layout: Layout, note: Note): string {
+  const path = join(layout.unrecorded, `${newId()}.json`);
   ensureFolder(disk, layout.unrecorded);
-  replaceFile(disk, join(layout.unrecorded, `${newId()}.json`), Buffer.from(`${JSON.stringify(note)}\n`));
+  replaceFile(disk, path, Buffer.from(`${JSON.stringify(note)}\n`));
+  return path;
 }
 
 function parseNote(bytes: Buffer): Note {

@@ -1,5 +1,6 @@
 import { type AgentFact, recordAgentFact } from "../../commands/agent-facts.ts";
 import type { Agent } from "../../journal/events/sessions.ts";
+import { readMark } from "../../journal/files/mark.ts";
 import { requireStore } from "../../journal/manifest.ts";
 import { timestamp } from "../../journal/stamps.ts";
 import { leaveNote } from "../../journal/unrecorded.ts";
@@ -18,40 +19,58 @@ export interface HookOptions {
   readonly warn: Warn;
 }
 
-/** How long a hook waits in all: for its payload, the lock or a server. Agents give it as little as a second. */
+/** How long a hook waits for its payload, the lock or a server. Agents give it as little as a second. */
 const PATIENCE_MS = 600;
 const WATCH_EVERY_MS = 25;
+const GAVE_UP = `the hook gave up after waiting ${PATIENCE_MS} ms`;
+
+/** How many times over it waits while other writers are getting their turns, as when a whole fleet starts at once. */
+const MAX_ROUNDS = 8;
 
 /** Several times what a busy writer keeps in memory, and still quick to fold. */
 const CATCH_UP_EVENTS = 20_000;
 
-/** Counts only time spent waiting: when a whole fleet starts at once, hooks that are slow for want of a core go on. */
-function outOfPatience(): Promise<never> {
-  return new Promise((_, reject) => {
-    setInterval(() => {
-      if (performance.nodeTiming.idleTime < PATIENCE_MS) return;
-      reject(new Error(`the hook gave up after waiting ${PATIENCE_MS} ms`));
-    }, WATCH_EVERY_MS).unref();
+/** Whether `work` is done within so many rounds of waiting. Time spent working, or in line for a core, is not counted. */
+async function isDoneWithin(rounds: number, work: Promise<unknown>): Promise<boolean> {
+  let watch: NodeJS.Timeout | undefined;
+  const expiry = new Promise<false>((expire) => {
+    const look = (): unknown => performance.nodeTiming.idleTime >= rounds * PATIENCE_MS && expire(false);
+    watch = setInterval(look, WATCH_EVERY_MS);
   });
+  return Promise.race([work.then(() => true), expiry]).finally(() => clearInterval(watch));
 }
 
-async function recordPayload(layout: Layout, { agent, readPayload, warn }: HookOptions): Promise<void> {
+async function record(layout: Layout, fact: AgentFact, warn: Warn): Promise<void> {
+  const position = (): number | undefined => readMark({ disk: systemDisk, layout })?.position;
+  const opening = openEngine({ dir: layout.dir, catchUpLimit: CATCH_UP_EVENTS, onWarning: warn });
+  const writing = opening.then((engine) => engine.execute(recordAgentFact, { fact }));
+  let note: string | undefined;
+  let round = 1;
+  try {
+    for (let seen = position(); !(await isDoneWithin(round, writing)); seen = position()) {
+      if (position() === seen || ++round > MAX_ROUNDS) throw new Error(GAVE_UP);
+      // From here on the agent may kill us.
+      note ??= leaveNote(systemDisk, layout, { reason: "the store was busy", fact });
+    }
+  } catch (error) {
+    if (note === undefined) leaveNote(systemDisk, layout, { reason: messageOf(error), fact });
+    return warn(`not recorded yet: ${messageOf(error)}; \`runlog recover\` records it`);
+  }
+  if (note !== undefined) systemDisk.remove(note);
+  // Closing saves the views, which spares the next hook some work.
+  await isDoneWithin(round, (await opening).close());
+}
+
+async function readFact(layout: Layout, { agent, readPayload }: HookOptions): Promise<AgentFact | undefined> {
   const at = timestamp(Date.now() - Math.round(process.uptime() * 1000));
   const circumstances = { at, agent, process: systemProcesses.identify(findAgentPid()) };
-  const patience = outOfPatience();
-  let fact: AgentFact | undefined;
   try {
-    const text = await Promise.race([readPayload(), patience]);
-    fact = factOf(text, { ...circumstances, parent: process.env.RUNLOG_SESSION });
-    if (!fact) return;
-    const setup = { dir: layout.dir, catchUpLimit: CATCH_UP_EVENTS, onWarning: warn };
-    const engine = await Promise.race([openEngine(setup), patience]);
-    await Promise.race([engine.execute(recordAgentFact, { fact }), patience]);
-    // The fact is durable. Closing saves the views, which spares the next hook some work.
-    await Promise.race([engine.close(), patience]).catch(() => undefined);
+    const payload = readPayload();
+    if (!(await isDoneWithin(1, payload))) throw new Error(`${GAVE_UP} for its payload`);
+    return factOf(await payload, { ...circumstances, parent: process.env.RUNLOG_SESSION });
   } catch (error) {
-    leaveNote(systemDisk, layout, { reason: messageOf(error), fact });
-    warn(`not recorded yet: ${messageOf(error)}; \`runlog doctor\` reports it`);
+    leaveNote(systemDisk, layout, { reason: messageOf(error) });
+    throw error;
   }
 }
 
@@ -60,12 +79,13 @@ export async function runHook(options: HookOptions): Promise<void> {
   try {
     if (process.env.RUNLOG_BACKFILL === "1") {
       // An agent reports a broken pipe if its payload is not read.
-      await Promise.race([options.readPayload(), outOfPatience()]);
+      await isDoneWithin(1, options.readPayload());
       return;
     }
     const layout = layoutOf(locateStore(options.dir));
     requireStore(systemDisk, layout);
-    await recordPayload(layout, options);
+    const fact = await readFact(layout, options);
+    if (fact) await record(layout, fact, options.warn);
   } catch (error) {
     options.warn(`not recorded: ${messageOf(error)}`);
   }
