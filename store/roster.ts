@@ -56,7 +56,7 @@ function entryOf(row: unknown): z.output<typeof sessionEntry> | undefined {
   return parseInput(sessionEntry, {
     ...{ sessionId, role, cwd: absolute(cwd), status: status ?? undefined },
     stream: isDirector ? null : stream,
-    pid: typeof pid === "string" ? parseDecimal(pid) : (pid ?? undefined),
+    pid: (typeof pid === "string" && parseDecimal(pid)) || (pid ?? undefined),
   });
 }
 

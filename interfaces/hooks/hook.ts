@@ -5,6 +5,7 @@ import { requireStore } from "../../journal/manifest.ts";
 import { timestamp } from "../../journal/stamps.ts";
 import { leaveNote } from "../../journal/unrecorded.ts";
 import { locateStore, openEngine } from "../../store/open.ts";
+import { loadChecksum } from "../../system/checksum.ts";
 import { systemDisk } from "../../system/disk.ts";
 import { messageOf, type Warn } from "../../system/errors.ts";
 import { type Layout, layoutOf } from "../../system/layout.ts";
@@ -41,6 +42,7 @@ async function isDoneWithin(rounds: number, work: Promise<unknown>): Promise<boo
 }
 
 async function record(layout: Layout, fact: AgentFact, warn: Warn): Promise<void> {
+  await loadChecksum();
   const position = (): number | undefined => readMark({ disk: systemDisk, layout })?.position;
   const opening = openEngine({ dir: layout.dir, catchUpLimit: CATCH_UP_EVENTS, onWarning: warn });
   const writing = opening.then((engine) => engine.execute(recordAgentFact, { fact }));
