@@ -7,6 +7,7 @@ import { orphanedRuns } from "./checks/owners.ts";
 import { pageFiles, pageProvenance, pagePurges } from "./checks/pages.ts";
 import { permissions } from "./checks/permissions.ts";
 import { viewsMatchReplay } from "./checks/replay.ts";
+import { sessionsAlive, unrecordedFacts } from "./checks/sessions.ts";
 import { viewsFollowLog } from "./checks/views.ts";
 
 export const CHECKS: readonly Check[] = [
@@ -18,6 +19,8 @@ export const CHECKS: readonly Check[] = [
   storeHeadroom,
   orphanedRuns,
   abandonedDispatches,
+  sessionsAlive,
+  unrecordedFacts,
   pageFiles,
   pageProvenance,
   pagePurges,

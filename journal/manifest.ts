@@ -18,7 +18,17 @@ export interface Manifest {
 
 export const DEFAULT_MANIFEST: Manifest = { format: FORMAT_VERSION };
 
-const IGNORED = [".gitignore", "store.json*", "journal/", "lock*", "views.db*", "pages*", "quarantine/", "unrecorded/"];
+const IGNORED = [
+  ".gitignore",
+  "store.json*",
+  "journal/",
+  "lock*",
+  "views.db*",
+  "pages*",
+  "quarantine/",
+  "unrecorded/",
+  "restarts/",
+];
 
 /** A folder with nothing but a restored `journal/` is a store too. */
 export function storeExists(disk: Disk, layout: Layout): boolean {

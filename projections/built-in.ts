@@ -8,6 +8,7 @@ import { searchable } from "./pages/search.ts";
 import { pauses } from "./pauses.ts";
 import type { Projection } from "./projection.ts";
 import { runs } from "./runs.ts";
+import { sessions } from "./sessions.ts";
 import { config, totals } from "./store.ts";
 
 export const BUILT_IN_PROJECTIONS: readonly Projection[] = [
@@ -20,6 +21,7 @@ export const BUILT_IN_PROJECTIONS: readonly Projection[] = [
   approvals,
   dispatches,
   openDispatches,
+  sessions,
   pages,
   revisions,
   purges,

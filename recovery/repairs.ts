@@ -1,13 +1,16 @@
 import type { Repair } from "./repair.ts";
 import { interruptAbandonedDispatches, interruptOrphanedRuns } from "./repairs/dead-owners.ts";
 import { finishCutShortPurges, rewritePageFiles } from "./repairs/pages.ts";
+import { markDeadSessionsDormant, recordUnrecordedFacts } from "./repairs/sessions.ts";
 import { cutTornTail } from "./repairs/torn-tail.ts";
 
 /** In the order they run. */
 export const REPAIRS: readonly Repair[] = [
   cutTornTail,
+  recordUnrecordedFacts,
   interruptAbandonedDispatches,
   interruptOrphanedRuns,
+  markDeadSessionsDormant,
   finishCutShortPurges,
   rewritePageFiles,
 ];

@@ -12,6 +12,7 @@ import { eachEvent, eventBatches, type EventIn, type EventQuery, type TypeFilter
 import { Pages } from "./pages/pages.ts";
 import type { RunHandle } from "./run.ts";
 import { Runs } from "./runs.ts";
+import { Sessions } from "./sessions.ts";
 import { readStatus, type Status } from "./status.ts";
 
 export interface View<Row> {
@@ -27,6 +28,7 @@ export class Store {
   readonly main: RunHandle;
   readonly pages: Pages;
   readonly config: Config;
+  readonly sessions: Sessions;
 
   /** @internal */
   readonly engine: Engine;
@@ -39,6 +41,7 @@ export class Store {
     this.main = this.runs.get(MAIN_RUN);
     this.pages = new Pages(engine);
     this.config = new Config(engine);
+    this.sessions = new Sessions(engine);
   }
 
   /** The rows of one of your projections, always up to date with every process's writes. */

@@ -11,6 +11,8 @@ export interface Layout {
   readonly quarantine: string;
   /** Facts that a hook could not record. */
   readonly unrecorded: string;
+  /** The output of restarted sessions. */
+  readonly restarts: string;
 }
 
 export const STORE_FOLDER = ".runlog";
@@ -25,5 +27,6 @@ export function layoutOf(dir: string): Layout {
     views: join(dir, "views.db"),
     quarantine: join(dir, "quarantine"),
     unrecorded: join(dir, "unrecorded"),
+    restarts: join(dir, "restarts"),
   };
 }

@@ -36,7 +36,7 @@ export async function tempStore(t, setup = {}) {
 /** Our environment, less what tap loads into Node children and what would point them at another store. */
 export function cleanEnv(extra = {}) {
   const isInherited = ([name]) =>
-    !/^(NODE_OPTIONS|NODE_EXTRA_CA_CERTS|_?TAP|RUNLOG_(STORE|RUN|DISPATCH|TOKEN)$)/.test(name);
+    !/^(NODE_OPTIONS|NODE_EXTRA_CA_CERTS|_?TAP|RUNLOG_(STORE|RUN|DISPATCH|TOKEN|SESSION|BACKFILL)$)/.test(name);
   return { ...Object.fromEntries(Object.entries(process.env).filter(isInherited)), ...extra };
 }
 

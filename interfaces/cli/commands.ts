@@ -4,11 +4,13 @@ import { approvalCommands } from "./commands/approval.ts";
 import { configCommands } from "./commands/config.ts";
 import { dispatchCommands } from "./commands/dispatch.ts";
 import { doctorCommand } from "./commands/doctor.ts";
+import { hookCommands } from "./commands/hooks.ts";
 import { initCommand } from "./commands/init.ts";
 import { logCommand } from "./commands/log.ts";
 import { pageCommands } from "./commands/page.ts";
 import { recoveryCommands } from "./commands/recovery.ts";
 import { runCommands } from "./commands/run.ts";
+import { sessionCommands } from "./commands/session.ts";
 import { statusCommand } from "./commands/status.ts";
 import { synthesisCommands } from "./commands/synthesis.ts";
 
@@ -17,5 +19,6 @@ export const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   "The store:": [initCommand, statusCommand, configCommands],
   "Runs and events:": [runCommands, dispatchCommands, approvalCommands, appendCommand, logCommand],
   "Pages:": [pageCommands, synthesisCommands],
+  "Agent sessions:": [sessionCommands, hookCommands],
   "Health and repair:": [doctorCommand, recoveryCommands],
 };

@@ -43,6 +43,8 @@ async function main(args: readonly string[]): Promise<void> {
   try {
     await buildProgram().parseAsync(args, { from: "user" });
   } catch (error) {
+    // Exit code 2 from a hook blocks the agent, and commander has already told of the mistake.
+    if (args[0] === "hook") return;
     const own = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
     process.exitCode = await report(error, own.includes("--json"));
   }
