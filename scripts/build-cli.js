@@ -1,0 +1,87 @@
+import { spawnSync } from "node:child_process";
+import { chmodSync, copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { build } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
+
+// A hook or an append is over in the time that Node takes to find and compile a few packages,
+// so the program is one file, compiled ahead.
+
+const PROGRAM = resolve(manifest.bin.runlog);
+const BUNDLE = resolve("dist/cli.cjs");
+
+/** The rest load from node_modules when they are used. The two with native code are pinned to match it. */
+const BUNDLED = ["zod", "commander", "ulid", "xxhash-wasm", "yaml", "better-sqlite3", "fs-native-extensions"];
+
+const lazily = (name) => `module.exports = new Proxy({}, { get: (_, key) => require("${name}")[key] })`;
+
+/** What stands in for an import of a bundled package. */
+const STAND_INS = {
+  // Both search for their addon, which takes longer than loading it.
+  bindings: "module.exports = (name) => require(`better-sqlite3/build/Release/${name}`)",
+  "./binding":
+    'module.exports = require(require.resolve("fs-native-extensions").replace(/index\\.js$/, ' +
+    "`prebuilds/${process.platform}-${process.arch}/fs-native-extensions.node`))",
+  // Imported by commander and ulid for features that runlog does not use.
+  "node:child_process": lazily("node:child_process"),
+  "node:crypto": lazily("node:crypto"),
+};
+
+const standIns = {
+  name: "stand-ins",
+  setup(builder) {
+    builder.onResolve({ filter: /./, namespace: "stand-in" }, ({ path }) => ({ path, external: true }));
+    builder.onResolve({ filter: /^(bindings|\.\/binding|node:child_process|node:crypto)$/ }, ({ path, importer }) =>
+      importer.includes("node_modules") ? { path, namespace: "stand-in" } : undefined,
+    );
+    builder.onLoad({ filter: /./, namespace: "stand-in" }, ({ path }) => ({ contents: STAND_INS[path] }));
+  },
+};
+
+/** The commands whose code the cache should hold. Each run adds to what the last one left. */
+const WARM_UP = [
+  [["append"], '{"type":"x.note","data":{"n":1},"key":"k"}'],
+  [["page", "put", "note"], "---\ntitle: Note\n---\ntext"],
+  [["page", "get", "note"]],
+  [["page", "search", "text"]],
+  [["run", "start", "run"]],
+  [["dispatch", "request", "seat", "--run", "run", "--json"]],
+  [["run", "show", "run"]],
+  [["recover"]],
+];
+
+function compileAhead() {
+  const store = mkdtempSync(join(tmpdir(), "runlog-build-"));
+  const saving = `const script = require(process.argv[1]);
+    process.on("exit", () => require("node:fs").writeFileSync(${JSON.stringify(`${BUNDLE}.cache`)}, script.createCachedData()));`;
+  writeFileSync(`${BUNDLE}.cache`, "");
+  for (const [args, input] of WARM_UP) {
+    const env = { PATH: process.env.PATH, RUNLOG_STORE: store };
+    const { status, stderr } = spawnSync(process.execPath, ["-e", saving, PROGRAM, ...args], { input, env });
+    if (status !== 0) throw new Error(`the built program failed at "${args.join(" ")}": ${stderr}`);
+  }
+  rmSync(store, { recursive: true });
+}
+
+export async function buildCli() {
+  await build({
+    entryPoints: ["interfaces/cli/main.ts"],
+    outfile: BUNDLE,
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    format: "cjs",
+    minifyWhitespace: true,
+    logLevel: "warning",
+    // Code from a cache cannot import(), so packages are required.
+    supported: { "dynamic-import": false },
+    external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED.includes(name)),
+    plugins: [standIns],
+    banner: { js: '(function (require, __dirname) { "use strict";' },
+    footer: { js: "})" },
+  });
+  copyFileSync("interfaces/cli/launcher.cjs", PROGRAM);
+  chmodSync(PROGRAM, 0o755);
+  compileAhead();
+}
