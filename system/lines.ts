@@ -19,6 +19,8 @@ export async function* splitLines(chunks: AsyncIterable<Buffer>, maxLineBytes: n
     const lines: Line[] = [];
     let start = 0;
     for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
+      // Left pending, a line that is too long is refused below, once those before it are given.
+      if (pending + end - start > maxLineBytes) break;
       const piece = chunk.subarray(start, end);
       lines.push({ number: number++, bytes: pending ? Buffer.concat([...pieces, piece]) : piece, terminated: true });
       pieces = [];
@@ -30,6 +32,7 @@ export async function* splitLines(chunks: AsyncIterable<Buffer>, maxLineBytes: n
     if (pending > maxLineBytes) {
       refuse("too-large", `line ${number} is longer than ${maxLineBytes} bytes; split it up`, {
         place: `line ${number}`,
+        line: number,
       });
     }
   }
