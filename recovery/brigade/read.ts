@@ -104,7 +104,11 @@ export async function readJournal(file: string, chunks?: AsyncIterable<Buffer>):
     for await (const lines of splitLines(chunks ?? createReadStream(file), MAX_LINE_BYTES)) {
       for (const { number, bytes: content, terminated } of lines) {
         line = number;
-        if (!terminated) return { file, run, events, bytes, tornLine: line };
+        if (!terminated) {
+          // Otherwise a file whose lines end in CR alone would pass for one torn line.
+          if (content.includes("\r{")) refuseDamage("its lines end in CR, not in LF");
+          return { file, run, events, bytes, tornLine: line };
+        }
         const text = decodeText(content).trim();
         if (text === "") continue;
         const event = parseEvent(text);

@@ -1,8 +1,10 @@
 import type { Command } from "commander";
+import type { BrigadeImport } from "../../../recovery/brigade/import.ts";
 import type { RecoverOptions, Recovery } from "../../../recovery/recover.ts";
 import { counted } from "../../../system/text.ts";
 import { action, withStore } from "../action.ts";
-import { type Cell, line, size, statusWord } from "../terminal.ts";
+import { tell } from "../output.ts";
+import { type Cell, line, size, statusWord, table } from "../terminal.ts";
 
 export function renderRecovery({ dryRun, actions, failures }: Recovery): Cell[] {
   if (actions.length + failures.length === 0) return ["nothing to recover"];
@@ -11,6 +13,15 @@ export function renderRecovery({ dryRun, actions, failures }: Recovery): Cell[] 
     ...actions.map(({ detail }) => `${dryRun ? "would" : "done:"} ${detail}`),
     ...failures.map(({ detail, error }) => line(statusWord("failed"), `to ${detail}: ${error}`)),
     ...(next.length > 0 && !dryRun ? ["", "Left for you:", ...next] : []),
+  ];
+}
+
+function renderImport({ added, journals, failures }: BrigadeImport): Cell[] {
+  const rows = journals.map(({ file, run = file, events, added }) => [run, events, added]);
+  const refused = failures.length > 0 ? `; ${counted(failures.length, "journal")} could not be imported` : "";
+  return [
+    ...(rows.length > 0 ? table(rows, ["RUN", "EVENTS", "NEW"]) : []),
+    `imported ${counted(added, "new event")} from ${counted(journals.length, "journal")}${refused}`,
   ];
 }
 
@@ -50,6 +61,19 @@ export function recoveryCommands(program: Command): void {
           json: backup,
           text: () => [done, "It is a store itself: use it with --store, or copy it into place."],
         };
+      }),
+    );
+
+  program
+    .command("import")
+    .description("bring in history that another tool recorded")
+    .command("brigade <dir>")
+    .description("import Brigade's run journals from a folder of runs, one run's folder, or one file")
+    .action(
+      withStore(async (store, { args: [dir = ""] }) => {
+        const result = await store.importBrigade(dir);
+        for (const { message, code } of result.failures) tell(`error: ${message} [${code}]`);
+        return { json: result, text: () => renderImport(result), exitCode: result.failures.length > 0 ? 1 : 0 };
       }),
     );
 }
