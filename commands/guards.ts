@@ -2,7 +2,7 @@ import { MAIN_RUN } from "../journal/event.ts";
 import type { Attempt } from "../projections/dispatches.ts";
 import { newRun, type Run, statusOf } from "../projections/runs.ts";
 import { refuse } from "../system/errors.ts";
-import type { Processes } from "../system/identity.ts";
+import type { Processes, ProcessIdentity } from "../system/identity.ts";
 import { shellWord } from "../system/text.ts";
 
 /** `main` is there from the start; any other run must have been started. */
@@ -25,10 +25,13 @@ export function refuseTransition(run: Run, consequence: string): never {
 }
 
 /** An open attempt whose outcome nobody is left to record. One whose own process may be alive is never that. */
-export function isAbandoned({ owner, process }: Attempt, processes: Processes, isOwnerDead = false): boolean {
-  if (process && processes.liveness(process) !== "dead")
-    return isOwnerDead && processes.liveness(process) === "unknown";
-  const ownerLiveness = processes.liveness(owner);
-  if (ownerLiveness === "unknown") return isOwnerDead || (owner === undefined && process !== undefined);
-  return ownerLiveness === "dead";
+export function isAbandoned({ owner, process }: Attempt, processes: Processes, isAssumedDead = false): boolean {
+  // A worker that has exited proves nothing alone: its owner may be about to record the outcome.
+  return (!process || isGone(process, processes, isAssumedDead)) && isGone(owner, processes, isAssumedDead);
+}
+
+/** Provably dead; or, where that cannot be checked, vouched for as dead by the user. */
+export function isGone(subject: ProcessIdentity | undefined, processes: Processes, isAssumedDead = false): boolean {
+  const liveness = processes.liveness(subject);
+  return liveness === "dead" || (liveness === "unknown" && isAssumedDead);
 }

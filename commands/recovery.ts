@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { MAIN_RUN } from "../journal/event.ts";
+import { MAIN_RUN, type NewEvent } from "../journal/event.ts";
 import { RunInterrupted } from "../journal/events/runs.ts";
 import { RecoveryCompleted } from "../journal/events/store.ts";
 import { isOpen, latestAttempt } from "../projections/dispatches.ts";
@@ -8,7 +8,7 @@ import { describeProcess, type Processes } from "../system/identity.ts";
 import { defineCommand, inAnyRun, inMain } from "./command.ts";
 import { interruptDispatch } from "./dispatches.ts";
 import { id, jsonObject } from "./fields.ts";
-import { isAbandoned, requireRun } from "./guards.ts";
+import { isAbandoned, isGone, requireRun } from "./guards.ts";
 
 // Recovery plans from a snapshot. These rules judge again at the commit, as a run may have been resumed since.
 
@@ -17,8 +17,11 @@ const assumeDead = z.boolean().default(false);
 /** An unfinished run whose owner has died, and that is not marked yet. */
 export function isOrphaned({ id, lifecycle }: Run, processes: Processes, isAssumedDead = false): boolean {
   if (id === MAIN_RUN || lifecycle.outcome || lifecycle.interrupted) return false;
-  const liveness = processes.liveness(lifecycle.owner);
-  return liveness === "dead" || (liveness === "unknown" && isAssumedDead);
+  return isGone(lifecycle.owner, processes, isAssumedDead);
+}
+
+export function ownerIsGone({ lifecycle: { owner } }: Run): NewEvent {
+  return RunInterrupted({ reason: `its owner${owner ? `, ${describeProcess(owner)},` : ""} is gone` });
 }
 
 export const settleRun = defineCommand({
@@ -27,9 +30,7 @@ export const settleRun = defineCommand({
   decide(input, { run: found, processes }) {
     const run = requireRun(input.run, found);
     if (!isOrphaned(run, processes, input.assumeDead)) return { events: [] };
-    const { owner } = run.lifecycle;
-    const reason = `its owner${owner ? `, ${describeProcess(owner)},` : ""} is gone`;
-    return { events: [RunInterrupted({ reason })], exempt: "all" };
+    return { events: [ownerIsGone(run)], exempt: "all" };
   },
 });
 

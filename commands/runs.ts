@@ -21,6 +21,7 @@ import { listed, shellWord } from "../system/text.ts";
 import { type Decision, defineCommand, retryFields } from "./command.ts";
 import { id, jsonObject, note, pid } from "./fields.ts";
 import { refuseTransition, requireUnfinished } from "./guards.ts";
+import { isOrphaned, ownerIsGone } from "./recovery.ts";
 
 const aboutRun = { run: id, ...retryFields };
 
@@ -57,7 +58,9 @@ function takeOver(run: Run, owner: ProcessIdentity | undefined, processes: Proce
       owner: holder,
     });
   }
-  return { events: [RunResumed({ owner })] };
+  // The history then reads the same whether or not `recover` came first, and the dead owner is let go.
+  const unrecorded = isOrphaned(run, processes) ? [ownerIsGone(run)] : [];
+  return { events: [...unrecorded, RunResumed({ owner })] };
 }
 
 export const startRun = defineCommand({
@@ -110,7 +113,7 @@ export const resumeRun = defineCommand({
     const { openPauses, interrupted } = run.lifecycle;
     const owner = ownerOf(input.ownerPid, processes);
     if (input.pauseId === undefined && (interrupted || openPauses.length === 0)) {
-      if (!interrupted && !owner) refuseTransition(run, "there is nothing to resume");
+      if (!interrupted && !owner && !isOrphaned(run, processes)) refuseTransition(run, "there is nothing to resume");
       return takeOver(run, owner, processes);
     }
     if (input.pauseId === undefined && openPauses.length > 1) {
