@@ -24,6 +24,7 @@ const FIX_BY_CODE: Partial<Record<string, string>> = {
   "no-store": "runlog init",
   "newer-format": "upgrade runlog",
   "store-busy": "resume or end the process that holds the lock",
+  ENOTDIR: "name a folder with --store",
   EACCES: "run as the user who owns the store",
 };
 

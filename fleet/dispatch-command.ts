@@ -1,10 +1,10 @@
-import { requireDispatch } from "../commands/dispatches.ts";
 import type { Id } from "../commands/fields.ts";
 import { MAIN_RUN } from "../journal/event.ts";
-import { type DispatchStatus, isOpen } from "../projections/dispatches.ts";
+import { dispatches, type DispatchStatus } from "../projections/dispatches.ts";
+import { within } from "../projections/projection.ts";
 import type { DispatchHandle } from "../store/run.ts";
 import type { Store } from "../store/store.ts";
-import { messageOf } from "../system/errors.ts";
+import { codeOf, messageOf } from "../system/errors.ts";
 import { type Ending, launchAttached } from "./attached.ts";
 
 export interface DispatchCommandOptions {
@@ -31,23 +31,22 @@ export async function dispatchCommand(store: Store, options: DispatchCommandOpti
   const dispatch = await store.runs.get(run).dispatch(options.id, { ifCompleted: "skip", ownerPid: process.pid, key });
   const skipped = !dispatch.receipt.changed || dispatch.receipt.replayed;
   const ending = skipped ? undefined : await runAttempt(store, dispatch, options);
-  const latest = await store.engine.read((state) => requireDispatch({ state }, dispatch.run, dispatch.id));
-  if (ending && isOpen(latest) && latest.attempt === dispatch.attempt) {
-    const { exitCode, signal } = ending;
+  if (ending) await recordOutcome(dispatch, ending);
+  const { id, attempt } = dispatch;
+  const { status, ...recorded } = await store.engine.read((state) =>
+    state.get(dispatches, within(dispatch.run, id))!.find((stored) => stored.attempt === attempt)!,
+  );
+  const exitCode = status === "completed" ? 0 : ending?.exitCode || recorded.exitCode || 1;
+  return { run: dispatch.run, id, attempt, status, skipped, exitCode, signal: ending?.signal };
+}
+
+async function recordOutcome(dispatch: DispatchHandle, { exitCode, signal }: Ending): Promise<void> {
+  try {
     await (exitCode === 0 ? dispatch.complete() : dispatch.fail({ exitCode, signal }));
+  } catch (error) {
+    // The command recorded its own outcome, or the run was given up meanwhile. That stands.
+    if (codeOf(error) !== "invalid-transition") throw error;
   }
-  // The command may have recorded its own outcome.
-  const status = ending && isOpen(latest) ? (ending.exitCode === 0 ? "completed" : "failed") : latest.status;
-  const exitCode = status === "completed" ? 0 : ending?.exitCode || latest.exitCode || 1;
-  return {
-    run: dispatch.run,
-    id: dispatch.id,
-    attempt: latest.attempt,
-    status,
-    skipped,
-    exitCode,
-    signal: ending?.signal,
-  };
 }
 
 async function runAttempt(store: Store, dispatch: DispatchHandle, options: DispatchCommandOptions): Promise<Ending> {

@@ -1,4 +1,6 @@
+import * as z from "zod";
 import type { Engine } from "../commands/engine.ts";
+import { id, type Id, parseInput } from "../commands/fields.ts";
 import { recordRecovery } from "../commands/recovery.ts";
 import { requireStore } from "../journal/manifest.ts";
 import { messageOf, refuse } from "../system/errors.ts";
@@ -6,11 +8,21 @@ import type { Action, Scope, Step } from "./repair.ts";
 import { REPAIRS } from "./repairs.ts";
 import { type LostRange, salvage } from "./salvage.ts";
 
-export interface RecoverOptions extends Scope {
+export interface RecoverOptions extends Omit<Scope, "run"> {
+  /** Repair this run alone. */
+  readonly run?: Id;
   readonly dryRun?: boolean;
   /** Gives up what cannot be read, to get past corruption or lost events. */
   readonly salvage?: boolean;
 }
+
+/** Strict, since a misspelt `dryRun` must not start a real recovery. */
+const recoverOptions = z.strictObject({
+  run: id.optional(),
+  assumeDead: z.boolean().optional(),
+  dryRun: z.boolean().default(false),
+  salvage: z.boolean().optional(),
+});
 
 export interface Recovery {
   readonly dryRun: boolean;
@@ -26,11 +38,12 @@ const MAX_RECORDED_RANGES = 1000;
 const actionOf = ({ kind, detail, run, id, next }: Step): Action => ({ kind, detail, run, id, next });
 
 export async function recover(engine: Engine, options: RecoverOptions = {}): Promise<Recovery> {
-  const { dryRun = false, run, assumeDead } = options;
-  if (assumeDead && run === undefined)
+  const { dryRun, run, assumeDead, salvage: isSalvage } = parseInput(recoverOptions, options);
+  if (assumeDead && run === undefined) {
     refuse("invalid-input", "--assume-dead needs --run, to say whose processes are gone");
+  }
   requireStore(engine.disk, engine.layout);
-  const { actions, lost } = options.salvage ? await salvage(engine, dryRun) : { actions: [], lost: [] };
+  const { actions, lost } = isSalvage ? await salvage(engine, dryRun) : { actions: [], lost: [] };
   const failures: Recovery["failures"][number][] = [];
   // The other repairs cannot be planned on a log that is still corrupt.
   if (dryRun && actions.length > 0) return { dryRun, actions, failures, lost };

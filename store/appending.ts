@@ -11,12 +11,12 @@ import {
   startDispatch,
 } from "../commands/dispatches.ts";
 import { callOf, type Engine } from "../commands/engine.ts";
-import { copyJsonObject, type Id, parseInput } from "../commands/fields.ts";
+import { copyJsonObject, id, type Id, parseInput } from "../commands/fields.ts";
 import type { Call } from "../commands/group.ts";
 import { changePhase, continueRun, finishRun, pauseRun, resumeRun, startRun } from "../commands/runs.ts";
 import { isCustomType, type NewEvent } from "../journal/event.ts";
 import { MAX_COMMAND_BYTES } from "../journal/record.ts";
-import { asRunlogError, RunlogError } from "../system/errors.ts";
+import { asRunlogError, refuse, RunlogError } from "../system/errors.ts";
 import { parseJson } from "../system/json.ts";
 import { splitLines } from "../system/lines.ts";
 import { counted, decodeText } from "../system/text.ts";
@@ -40,12 +40,19 @@ const COMMAND_BY_TYPE = new Map<string, Command>([
 ]);
 
 /** One event as a file or a request gives it. */
-export const appendable = z.strictObject({
-  type: z.string(),
-  data: z.unknown().optional(),
-  key: z.unknown().optional(),
-  expectedSeq: z.unknown().optional(),
-});
+export const appendable = z.strictObject(
+  {
+    type: z.string('must be text, like "x.note"'),
+    data: z.unknown().optional(),
+    key: z.unknown().optional(),
+    expectedSeq: z.unknown().optional(),
+  },
+  {
+    error: (issue) =>
+      `an event is {"type", "data"} with an optional "key" and "expectedSeq"` +
+      (issue.code === "unrecognized_keys" ? `, and has no "${issue.keys[0]}"` : ""),
+  },
+);
 
 export function checkAgainstSchema({ options }: Engine, { type, data }: NewEvent<unknown>, own?: z.ZodType): void {
   const schema = own ?? options.schemas.get(type);
@@ -61,11 +68,13 @@ export function callFor(engine: Engine, run: Id, event: unknown): Call {
     return callOf(appendCustom as Command, { ...envelope, events: [{ type, data }] });
   }
   const command = COMMAND_BY_TYPE.get(type) ?? refuseType(type);
-  return callOf(command, {
-    ...copyJsonObject(data, "data"),
-    ...envelope,
-    run: command === setConfig ? undefined : run,
-  });
+  const fields = copyJsonObject(data, "data");
+  const misplaced = Object.keys(envelope).find((name) => name in fields);
+  if (misplaced) {
+    const home = misplaced === "run" ? "name the run for the whole input, as with --run" : 'put it beside "type"';
+    refuse("invalid-input", `data.${misplaced}: it does not belong in the data; ${home}`, { field: misplaced });
+  }
+  return callOf(command, { ...fields, ...envelope, run: command === setConfig ? undefined : run });
 }
 
 export interface Appended {
@@ -87,8 +96,9 @@ const MAX_LINE_BYTES = 6 * MAX_COMMAND_BYTES;
 export async function appendLines(
   engine: Engine,
   input: AsyncIterable<Buffer>,
-  { run, key }: { run: Id; key?: string },
+  options: { run: Id; key?: string },
 ): Promise<Appended> {
+  const { run, key } = parseInput(z.object({ run: id, key: id.optional() }), options);
   let appended = 0;
   let replayed = 0;
   let last: Receipt | undefined;
@@ -110,7 +120,7 @@ export async function appendLines(
         try {
           const text = decodeText(bytes).trim();
           if (text === "") continue;
-          const { command, input } = callFor(engine, run, parseJson(text));
+          const { command, input } = callFor(engine, run, parseJson(text, "write one whole event on each line"));
           const lineKey = input.key ?? (key === undefined ? undefined : `${key}#${appended + calls.length + 1}`);
           calls.push({ command, input: lineKey === input.key ? input : { ...input, key: lineKey } });
         } catch (error) {

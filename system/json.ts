@@ -77,13 +77,13 @@ export function isExactNumber(spelling: string): boolean {
   return digits === mantissaOf(String(value)) || digits === mantissaOf(value.toPrecision(digits.length));
 }
 
-/** `JSON.parse`, but a number that it would round is refused. */
-export function parseJson(text: string): unknown {
+/** `JSON.parse`, but a number that it would round is refused. `advice` says what to do about bad syntax. */
+export function parseJson(text: string, advice?: string): unknown {
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch (error) {
-    refuse("invalid-input", `not valid JSON (${messageOf(error)})`);
+    refuse("invalid-input", `not valid JSON (${messageOf(error)})${advice ? `; ${advice}` : ""}`);
   }
   if (MAY_BE_INEXACT.test(text)) {
     for (const [token, mantissa] of text.replace(ESCAPE, "").matchAll(STRING_OR_NUMBER)) {

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type * as z from "zod";
 import type { Command as Rule } from "../../../commands/command.ts";
 import {
@@ -11,6 +11,9 @@ import {
 import { acknowledged, keyOption, runOption, withStore, writeCommand } from "../action.ts";
 import { jsonValue, whole } from "../input.ts";
 import { tell } from "../output.ts";
+
+const attemptOption = (): Option =>
+  new Option("--attempt <n>", "refuse unless this is the latest attempt").argParser(whole);
 
 function step(
   parent: Command,
@@ -55,20 +58,18 @@ export function dispatchCommands(program: Command): void {
     );
 
   step(dispatch, "request", "open the next attempt", requestDispatch, "is requested")
+    .option("--owner-pid <pid>", "the process that will record the outcome (default: the run's owner)", whole)
     .option("--redo", "even if this id has completed")
     .option("--meta <json>", "a JSON object to keep with the attempt", jsonValue)
     .option("--transcript <json>", "provenance for its pages: {id, source, hash, date, chunk}", jsonValue);
-  step(dispatch, "start", "record that the work has begun", startDispatch, "has started").option(
-    "--pid <pid>",
-    "the process that does the work",
-    whole,
-  );
-  step(dispatch, "complete", "record success", completeDispatch, "completed").option(
-    "--result <json>",
-    "a JSON value to keep",
-    jsonValue,
-  );
+  step(dispatch, "start", "record that the work has begun", startDispatch, "has started")
+    .addOption(attemptOption())
+    .option("--pid <pid>", "the process that does the work", whole);
+  step(dispatch, "complete", "record success", completeDispatch, "completed")
+    .addOption(attemptOption())
+    .option("--result <json>", "a JSON value to keep", jsonValue);
   step(dispatch, "fail", "record failure", failDispatch, "failed")
+    .addOption(attemptOption())
     .option("--error <text>", "what went wrong")
     .option("--exit-code <n>", "the process's exit code", whole);
 }
