@@ -1,0 +1,71 @@
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import t from "tap";
+import ts from "typescript";
+import { DEFAULT_SETTINGS } from "../../journal/settings.ts";
+import { shellEnv } from "../scenes.ts";
+import { ROOT, start, tempDir, tempStore } from "../support.ts";
+
+const page = (name) => readFileSync(join(ROOT, "docs", name), "utf8");
+
+const codeIn = (name, language) =>
+  [...page(name).matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, "gm"))].map(([, code]) => code).join("");
+
+/** A project of a user's, with runlog and zod installed. */
+function projectWith(source) {
+  const dir = tempDir();
+  mkdirSync(join(dir, "node_modules"));
+  symlinkSync(ROOT, join(dir, "node_modules", "runlog"));
+  symlinkSync(join(ROOT, "node_modules", "zod"), join(dir, "node_modules", "zod"));
+  writeFileSync(join(dir, "main.mts"), source);
+  return { dir, main: join(dir, "main.mts") };
+}
+
+t.test("the library's examples print what they say", async (t) => {
+  const source = codeIn("library.md", "ts");
+  const { dir, main } = projectWith(source);
+  const { code, stdout, stderr } = await start(process.execPath, ["--import", import.meta.resolve("tsx"), main], {
+    cwd: dir,
+  }).done;
+  t.strictSame([code, stderr], [0, ""]);
+  t.strictSame(stdout.trimEnd().split("\n"), source.match(/(?<=\/\/ → ).*/g));
+});
+
+const MISTAKES = [
+  'await run.append(Spent, { model: "small", tokens: "many" });',
+  '(await store.view(spend).get("small"))?.cost;',
+  "for await (const event of store.subscribe({ types: [Spent] })) event.data.cost;",
+  "defineProjection({ name: '', version: 1, on: [Spent], key: (event) => event.data.cost, initial: () => 0, evolve: () => 0 });",
+];
+
+t.test(
+  "they and the TypeScript orchestrator type-check, with types inferred well enough to catch mistakes",
+  async (t) => {
+    const { main } = projectWith(
+      codeIn("library.md", "ts") + MISTAKES.map((line) => `// @ts-expect-error\n${line}\n`).join(""),
+    );
+    const files = [main, join(ROOT, "examples", "orchestrator.ts")];
+    const { compilerOptions } = JSON.parse(readFileSync(join(ROOT, "tsconfig.json"), "utf8"));
+    const { options } = ts.convertCompilerOptionsFromJson(compilerOptions, ROOT);
+    const program = ts.createProgram(files, { ...options, paths: { runlog: [join(ROOT, "index.ts")] } });
+    const errors = files.flatMap((file) => program.getSemanticDiagnostics(program.getSourceFile(file)));
+    t.strictSame(
+      errors.map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, " ")),
+      [],
+    );
+  },
+);
+
+t.test("the shell examples of the concepts and the runbook run", async (t) => {
+  const cwd = tempDir();
+  const dir = join(cwd, ".runlog");
+  const script = codeIn("concepts.md", "sh") + codeIn("recovery.md", "sh");
+  const { code, stderr } = await start("sh", ["-ec", script], { cwd, env: shellEnv(dir) }).done;
+  t.equal(code, 0, stderr);
+  t.match(await (await tempStore(t, { dir })).runs.get("nightly").show(), { status: "ok", part: { number: 2 } });
+});
+
+t.test("each setting is documented with its default", async (t) => {
+  for (const [name, value] of Object.entries(DEFAULT_SETTINGS))
+    t.match(page("concepts.md"), new RegExp(`\`${name}\` +\\| ${value} `));
+});
