@@ -11,7 +11,7 @@ import {
   startDispatch,
 } from "../commands/dispatches.ts";
 import { callOf, type Engine } from "../commands/engine.ts";
-import { copyJsonObject, id, type Id, parseInput } from "../commands/fields.ts";
+import { copyJsonObject, id, type Id, MAX_ID_CHARS, parseInput } from "../commands/fields.ts";
 import type { Call } from "../commands/group.ts";
 import { changePhase, continueRun, finishRun, pauseRun, resumeRun, startRun } from "../commands/runs.ts";
 import { isCustomType, type NewEvent } from "../journal/event.ts";
@@ -42,7 +42,7 @@ const COMMAND_BY_TYPE = new Map<string, Command>([
 /** One event as a file or a request gives it. */
 export const appendable = z.strictObject(
   {
-    type: z.string('must be text, like "x.note"'),
+    type: z.string('must be text, like "x.note"').max(MAX_ID_CHARS, "is too long for a type"),
     data: z.unknown().optional(),
     key: z.unknown().optional(),
     expectedSeq: z.unknown().optional(),

@@ -87,7 +87,8 @@ export function parseJson(text: string, advice?: string): unknown {
   }
   if (MAY_BE_INEXACT.test(text)) {
     for (const [token, mantissa] of text.replace(ESCAPE, "").matchAll(STRING_OR_NUMBER)) {
-      if (mantissa !== undefined && !isExactNumber(token)) refuseNumber("a number", token.slice(0, 40));
+      if (mantissa !== undefined && !isExactNumber(token))
+        refuseNumber("a number", token.replace(/(?<=^.{40}).+/, "…"));
     }
   }
   return value;

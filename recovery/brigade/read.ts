@@ -148,7 +148,10 @@ function parseEvent(text: string): Envelope & { payload: BrigadePayload } {
   } catch (error) {
     refuseDamage(`not valid JSON (${messageOf(error)})`);
   }
-  if (isPlainObject(value) && typeof value.schema_version === "number" && value.schema_version > SCHEMA_VERSION) {
+  if (!isPlainObject(value) || !("event_digest" in value)) {
+    refuse("invalid-input", `not a Brigade event; name a ${JOURNAL_NAME}, or restore this one from a copy`);
+  }
+  if (typeof value.schema_version === "number" && value.schema_version > SCHEMA_VERSION) {
     refuse("newer-format", `it has Brigade's format ${value.schema_version}, which is newer; upgrade runlog`);
   }
   const event = parseInput(envelope, value);

@@ -78,6 +78,13 @@ t.test("a full run with three dispatches open can be wound up", async (t) => {
   t.match(await recovered.run.show(), { status: "interrupted", events: 8 });
 });
 
+t.test("a run can be cancelled with more dispatches open than one command can name", async (t) => {
+  const run = await (await tempStore(t)).runs.start();
+  await Promise.all(upTo(2047).map((n) => run.dispatch(String(n).padEnd(256, "d"))));
+  t.equal((await run.finish({ status: "cancelled", expectedSeq: 2048 })).seq, 4096);
+  t.strictSame(new Set((await run.show()).dispatches.map(({ status }) => status)), new Set(["interrupted"]));
+});
+
 t.test("a new part counts afresh, and dispatches, pauses and keys carry over", async (t) => {
   const { run } = await bounded(t, "journal.max_events", 4);
   const keyed = await run.append("x.note", {}, { key: "k" });

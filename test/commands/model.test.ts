@@ -46,7 +46,7 @@ const step = fc.record({
 function send(store, { op, run: id, name, status, count, ...options }) {
   const run = store.runs.get(id);
   const onDispatch = (rule) => store.engine.execute(rule, { run: id, dispatchId: name, ...options });
-  return {
+  const calls = {
     start: async () => (await store.runs.start({ id, ...options })).receipt,
     note: () => run.appendAll(Array(count).fill({ type: "x.note", data: {} }), options),
     phase: () => run.phase(name, options),
@@ -60,12 +60,11 @@ function send(store, { op, run: id, name, status, count, ...options }) {
     ask: () => run.requestApproval(name, options),
     decide: () => run.decideApproval(name, status, options),
     bound: () => store.config.set("journal.max_events", count),
-  }
-    [op]()
-    .then(
-      ({ seq, replayed }) => ({ seq, replayed }),
-      (error) => error.code ?? Promise.reject(error),
-    );
+  };
+  return calls[op]().then(
+    ({ seq, replayed }) => ({ seq, replayed }),
+    (error) => error.code ?? Promise.reject(error),
+  );
 }
 
 async function assertSameState(store, model) {
