@@ -16,6 +16,7 @@ export type { Attempt } from "./projections/dispatches.ts";
 export type { Pause } from "./projections/pauses.ts";
 export { defineProjection, type Projection } from "./projections/projection.ts";
 export type { RunStatus } from "./projections/runs.ts";
+export type { BrigadeImport } from "./recovery/brigade/import.ts";
 export type { RecoverOptions, Recovery } from "./recovery/recover.ts";
 export type { EventQuery } from "./store/events.ts";
 export { initStore } from "./store/init.ts";

@@ -14,7 +14,7 @@ import {
 import type { Engine } from "../commands/engine.ts";
 import { id as idSchema, type Id, MAX_NOTE_CHARS, parseInput } from "../commands/fields.ts";
 import { requireUnfinished } from "../commands/guards.ts";
-import { changePhase, continueRun, finishRun, pauseRun, resumeRun } from "../commands/runs.ts";
+import { changePhase, continueRun, type finishRun, pauseRun, resumeRun } from "../commands/runs.ts";
 import type { AnyEventType, CustomType, EventType, NewEvent } from "../journal/event.ts";
 import type { Verdict } from "../journal/events/runs.ts";
 import { type Approval, isDecided } from "../projections/approvals.ts";
@@ -22,6 +22,7 @@ import { runs } from "../projections/runs.ts";
 import { messageOf } from "../system/errors.ts";
 import type { Json } from "../system/json.ts";
 import { checkAgainstSchema } from "./appending.ts";
+import { finish } from "./finishing.ts";
 import { detach, reportRun, type RunReport } from "./run-reports.ts";
 import { waitFor, type WaitOptions } from "./waiting.ts";
 
@@ -119,7 +120,7 @@ export class RunHandle {
   }
 
   finish(options?: Options<typeof finishRun>): Promise<Receipt> {
-    return this.engine.execute(finishRun, this.about({}, options));
+    return finish(this.engine, this.about({}, options));
   }
 
   /** Requests the next attempt of a dispatch. */

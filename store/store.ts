@@ -4,6 +4,7 @@ import { MAIN_RUN } from "../journal/event.ts";
 import type { Projection, Range } from "../projections/projection.ts";
 import { backUp, type Backup } from "../recovery/backup.ts";
 import { rebuildPageFiles } from "../recovery/page-files.ts";
+import type { BrigadeImport } from "../recovery/brigade/import.ts";
 import { rebuildViews } from "../recovery/rebuild.ts";
 import { recover, type RecoverOptions, type Recovery } from "../recovery/recover.ts";
 import { copyJson } from "../system/json.ts";
@@ -102,6 +103,12 @@ export class Store {
   /** Copies the log into a new folder, which is itself a store. */
   backup(dir: string): Promise<Backup> {
     return backUp(this.engine, dir);
+  }
+
+  /** Imports Brigade's run journals from a folder of runs, one run's folder, or one file. */
+  async importBrigade(path: string): Promise<BrigadeImport> {
+    const { importBrigade } = await import("../recovery/brigade/import.ts");
+    return importBrigade(this.engine, path);
   }
 
   /** Waits for writes under way, then lets go of every file. Nothing acknowledged depends on it. */
