@@ -64,4 +64,10 @@ export function* eachRow<Row>(state: State, projection: Projection<Row>, range: 
 }
 
 /** The key of something that belongs to a run. No id holds a newline. */
-export const within = (run: string, id = ""): string => `${run}\n${id}`;
+export function within(run: string, id = ""): string {
+  // A decider and several folds ask for the same key in a row, and one string is hashed only once.
+  if (run !== last.run || id !== last.id) last = { run, id, key: `${run}\n${id}` };
+  return last.key;
+}
+
+let last = { run: "", id: "", key: "\n" };

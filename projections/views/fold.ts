@@ -101,7 +101,9 @@ export class Fold<Row = unknown> {
   }
 
   keepDraft(head: Head): void {
-    if (this.drafted.size > 0) for (const [key, row] of this.drafted) this.changed.set(key, row);
+    if (this.drafted.size > 0) {
+      for (const [key, row] of this.drafted) this.changed.set(key, row);
+    }
     this.dropDraft();
     this.head = head;
   }
@@ -119,6 +121,9 @@ export class Fold<Row = unknown> {
     const view = database.saveCheckpoint(this.projection, this.head, this.skipped, this.lastSkipped);
     const table = this.openTable(database, view);
     if (!this.table) table.create?.();
+    // A row that came and went since the last flush was never stored.
+    for (const [key, row] of this.changed)
+      if (row === null && this.remembered.get(key) === null) this.changed.delete(key);
     if (this.changed.size > 0) table.write(this.changed);
   }
 
