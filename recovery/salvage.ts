@@ -1,6 +1,6 @@
 import type { Engine } from "../commands/engine.ts";
 import { FileLog } from "../journal/files/file-log.ts";
-import { readMark } from "../journal/files/mark.ts";
+import { looseMark, readMark } from "../journal/files/mark.ts";
 import { type LostRange, type MendedSegment, mendSegments } from "../journal/files/mend.ts";
 import { segmentName, segmentPath } from "../journal/files/segments.ts";
 import { ORIGIN } from "../journal/record.ts";
@@ -53,8 +53,7 @@ export async function salvage(engine: Engine, dryRun: boolean): Promise<Salvage>
   const actions: Action[] = [];
   const lost: LostRange[] = [];
   await log.rewriting(async (moveMark) => {
-    const mark = readMark(log.site) ?? ORIGIN;
-    const through = Math.max(seen, mark.position);
+    const through = Math.max(seen, readMark(log.site)?.position ?? 0);
     // A first pass changes nothing, so a record of a newer format anywhere stops the salvage before it starts.
     let head = ORIGIN;
     for (const segment of mendSegments(log.site, through)) {
@@ -69,7 +68,7 @@ export async function salvage(engine: Engine, dryRun: boolean): Promise<Salvage>
     if (dryRun || actions.length === 0) return;
 
     // The views go first, or a crash could leave them showing lost events. The mark remembers how far they were.
-    if (through > mark.position) moveMark({ position: through, link: ORIGIN.link });
+    moveMark(looseMark(through));
     await replaceViews(layout.views);
     ensureFolder(disk, layout.journal);
     for (const { first, damaged, mended, head: reached } of mendSegments(log.site, through)) {

@@ -139,10 +139,21 @@ export function readWhole(disk: Disk, path: string): Buffer | undefined {
   }
 }
 
+/** For a folder that a killed process may have made on its way down. */
+function syncNameOf(disk: Disk, folder: string): void {
+  try {
+    disk.syncFolder(dirname(folder));
+  } catch (error) {
+    // It was not made by us if it lies in a folder that is closed to us, or on a read-only file system.
+    if (!["EACCES", "EPERM", "EROFS", "EINVAL"].includes(codeOf(error) ?? "")) throw error;
+  }
+}
+
 /** Makes a folder and its parents, so that they survive a power loss. */
 export function ensureFolder(disk: Disk, folder: string): void {
   const parent = dirname(folder);
   if (!disk.stat(parent)) ensureFolder(disk, parent);
+  else if (!disk.stat(folder)) syncNameOf(disk, parent);
   disk.makeFolder(folder);
   // Whoever made it may have died before syncing it.
   disk.syncFolder(parent);
@@ -155,6 +166,10 @@ export function replaceFile(disk: Disk, path: string, bytes: Uint8Array, draft =
   try {
     writeAll(file, bytes, 0);
     file.sync();
+  } catch (error) {
+    // On a full disk, half a draft would hold on to the last of the room.
+    disk.remove(draft);
+    throw error;
   } finally {
     file.close();
   }

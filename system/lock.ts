@@ -48,8 +48,12 @@ export class LockFile {
 
   tryAcquire(): boolean {
     while (!this.held && this.file.tryLock()) {
-      if (this.disk.stat(this.path)?.ino === this.opened?.ino) return (this.held = true);
-      this.close();
+      try {
+        this.held = this.disk.stat(this.path)?.ino === this.opened?.ino;
+      } finally {
+        if (!this.held) this.closeFile();
+      }
+      if (this.held) return true;
     }
     return false;
   }
@@ -60,6 +64,10 @@ export class LockFile {
   }
 
   close(): void {
+    this.closeFile();
+  }
+
+  private closeFile(): void {
     this.opened?.file.close();
     this.opened = undefined;
     this.held = false;

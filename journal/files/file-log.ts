@@ -3,8 +3,9 @@ import { DEFAULT_LOCK_WAIT_MS, FairLock, poll, refuseAsBusy } from "../../system
 import { Serial } from "../../system/serial.ts";
 import type { Log } from "../log.ts";
 import { type Encoded, type Head, type LogRecord, ORIGIN } from "../record.ts";
-import { readMark, writeMark } from "./mark.ts";
+import { isLoose, readMark, writeMark } from "./mark.ts";
 import { readRecords } from "./reader.ts";
+import { announceRewrite, concludeRewrite, forceMark } from "./rewrite.ts";
 import { listSegments, SEGMENT_BYTES, segmentPath, type Site } from "./segments.ts";
 import { endsAtMark, inspectTail, lastSegment } from "./tail.ts";
 import { resync, type TornTail, Writer } from "./writer.ts";
@@ -97,9 +98,20 @@ export class FileLog implements Log {
 
   /** Keeps writers out while `work` rewrites segments. It may give the mark a new place. */
   rewriting<T>(work: (moveMark: (head: Head) => void) => T | Promise<T>): Promise<T> {
-    return this.locked(() => {
+    return this.locked(async () => {
+      const { site } = this;
       this.writer.close();
-      return work((head) => writeMark(this.lock.file, head));
+      // Writers lock the last segment too, in case the lock file is deleted.
+      const last = site.disk.open(segmentPath(site, lastSegment(site)), "write");
+      try {
+        if (last && !(await poll(() => last.tryLock(), this.lockWaitMs))) refuseAsBusy(this.lock.path, this.lockWaitMs);
+        announceRewrite(site);
+        const result = await work((head) => forceMark(site, this.lock.file, head));
+        concludeRewrite(site);
+        return result;
+      } finally {
+        last?.close();
+      }
     });
   }
 
@@ -142,7 +154,7 @@ export class FileLog implements Log {
   private tryHead(seen: number): Head | undefined {
     const mark = readMark(this.site);
     if (mark ? endsAtMark(this.site, mark) : this.isEmpty()) return mark ?? ORIGIN;
-    if (!this.lock.tryAcquire()) return mark && mark.position >= seen ? mark : undefined;
+    if (!this.lock.tryAcquire()) return mark && mark.position >= seen && !isLoose(mark) ? mark : undefined;
     try {
       return this.settle().head;
     } finally {
@@ -160,7 +172,7 @@ export class FileLog implements Log {
       const tail = inspectTail(this.site, segment, file, mark);
       const { end, torn } = tail;
       if (file) resync(this.site, file, tail);
-      if (end.position !== mark?.position) writeMark(this.lock.file, end);
+      if (end.link !== mark?.link) writeMark(this.lock.file, end);
       return { head: end, torn: torn.length > 0 ? { file: path, offset: end.offset, bytes: torn.length } : undefined };
     } finally {
       file?.close();

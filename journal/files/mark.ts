@@ -1,6 +1,6 @@
 import { checksum } from "../../system/checksum.ts";
 import { type File, readWhole, writeAll } from "../../system/disk.ts";
-import type { Head } from "../record.ts";
+import { type Head, ORIGIN } from "../record.ts";
 import type { Site } from "./segments.ts";
 
 // The mark names the last record known to be synced. It is not synced itself, so it may be behind
@@ -8,6 +8,11 @@ import type { Site } from "./segments.ts";
 
 const POSITION_DIGITS = 16;
 const MARK = /^((\d{16}) ([\da-f]{16})) ([\da-f]{16})\n/;
+
+/** A mark that says how far the log reaches, but not which record is there: a salvage may be replacing it. */
+export const looseMark = (position: number): Head => ({ position, link: ORIGIN.link });
+
+export const isLoose = ({ position, link }: Head): boolean => position > 0 && link === ORIGIN.link;
 
 export function encodeMark({ position, link }: Head): Buffer {
   const content = `${String(position).padStart(POSITION_DIGITS, "0")} ${link}`;

@@ -1,5 +1,6 @@
+import { readRest } from "../../system/disk.ts";
 import { type LogRecord, ORIGIN } from "../record.ts";
-import { corruption } from "./damage.ts";
+import { corruption, withoutPadding } from "./damage.ts";
 import { Scanner, seek, startOfSegment } from "./scan.ts";
 import { listSegments, segmentPath, type Site } from "./segments.ts";
 
@@ -19,8 +20,10 @@ export function* readRecords(site: Site, from: number, to: number): Generator<Lo
       }
       if (from > to) return;
       const next = scanner.position + 1;
-      const isWhole = next > segment && scanner.offset === file.stat().size && site.disk.stat(segmentPath(site, next));
-      if (!isWhole) throw corruption(site, segment, scanner.offset, next);
+      // A copy of a live journal can catch a full segment before its padding is trimmed.
+      const hasEnded = withoutPadding(readRest(file, scanner.offset)).length === 0;
+      if (next === segment || !hasEnded || !site.disk.stat(segmentPath(site, next)))
+        throw corruption(site, segment, scanner.offset, next);
       segment = next;
       cursor = startOfSegment(next, scanner.link);
     } finally {

@@ -1,6 +1,7 @@
 import { type File, readRest } from "../../system/disk.ts";
 import { type Head, type LogRecord, ORIGIN, trailerOf } from "../record.ts";
 import { corruption, judge, PADDING, withoutPadding } from "./damage.ts";
+import { isLoose } from "./mark.ts";
 import { readRecords } from "./reader.ts";
 import { type Cursor, past, Scanner, seek, startOfSegment } from "./scan.ts";
 import { listSegments, segmentPath, type Site } from "./segments.ts";
@@ -52,7 +53,9 @@ export function inspectTail(site: Site, segment: number, file: File | undefined,
     for (const record of batch) {
       const start = cursor.offset;
       cursor = past(record, start);
-      if (record.position === marked && cursor.link !== mark?.link) throw corruption(site, segment, start, marked);
+      if (record.position === mark?.position && cursor.link !== mark.link && !isLoose(mark)) {
+        throw corruption(site, segment, start, marked);
+      }
       if (record.position <= marked) unsyncedFrom = cursor.offset;
       else if (record.position === record.write) unsyncedFrom = start;
       if (record.end) end = endAfter(record, segment, cursor.offset);

@@ -1,10 +1,11 @@
 import { ensureFolder, type File, readRange, writeAll } from "../../system/disk.ts";
-import { messageOf, RunlogError } from "../../system/errors.ts";
+import { codeOf, messageOf, RunlogError } from "../../system/errors.ts";
 import type { LockFile } from "../../system/lock.ts";
 import { quarantine } from "../../system/quarantine.ts";
 import type { Encoded, Head } from "../record.ts";
 import { PADDING } from "./damage.ts";
 import { readMark, writeMark } from "./mark.ts";
+import { concludeRewrite } from "./rewrite.ts";
 import { segmentName, segmentPath, type Site } from "./segments.ts";
 import { type End, endAfter, findMarked, inspectTail, lastSegment, stillEndsAt, type Tail } from "./tail.ts";
 
@@ -76,7 +77,13 @@ export class Writer {
       }
     } catch (error) {
       this.close();
-      throw error;
+      if (error instanceof RunlogError) throw error;
+      throw new RunlogError(
+        "io-error",
+        `${this.site.layout.journal} cannot take a write (${messageOf(error)}); nothing was written. Fix the disk, then retry`,
+        { cause: codeOf(error) },
+        { cause: error },
+      );
     }
   }
 
@@ -124,6 +131,7 @@ export class Writer {
   private openLast(): OpenSegment {
     if (!this.segment) {
       const { disk } = this.site;
+      concludeRewrite(this.site);
       const first = lastSegment(this.site);
       const path = segmentPath(this.site, first);
       const file = disk.open(path, "write") ?? this.createFirst(path);
@@ -155,7 +163,7 @@ export class Writer {
     if (tail.torn.length > 0) this.cut(tail);
     // Whoever made the segment may have died before syncing its name.
     if (tail.end.offset === 0) this.site.disk.syncFolder(this.site.layout.journal);
-    if (tail.end.position !== mark?.position) writeMark(this.lock.file, tail.end);
+    if (tail.end.link !== mark?.link) writeMark(this.lock.file, tail.end);
     return tail.end;
   }
 
