@@ -1,0 +1,42 @@
+// Run once for each new format: `npx tsx test/heavy/_freeze.ts`. A frozen store is never made again.
+import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { FORMAT_VERSION } from "../../journal/record.ts";
+import { openEngine } from "../../store/open.ts";
+import { Store } from "../../store/store.ts";
+import { tempDir } from "../support.ts";
+import { contentsOf, frozenDir } from "./_frozen.ts";
+
+async function addRuns(store) {
+  await store.config.set("journal.max_events", 100);
+  const run = await store.runs.start({ id: "finished", ownerPid: null, meta: { label: "日記" } });
+  await run.phase("dispatching");
+  await (await run.dispatch("summarise")).fail({ error: "timed out" });
+  await run.continue();
+  await (await run.dispatch("summarise")).complete({ result: { pages: 1 } });
+  await run.finish();
+  const waiting = await store.runs.start({ id: "waiting", ownerPid: null });
+  await waiting.requestApproval("ship", { question: "Ship it?" });
+  await waiting.pause({ pauseId: "ship" });
+  await store.main.append("x.spent", { tokens: 812 }, { key: "bill-1" });
+}
+
+async function addPages({ pages }) {
+  for (const slug of ["a", "b", "c", "gone"])
+    await pages.put({ slug, content: `---\ntitle: 404\n---\nFirst of ${slug}\n` });
+  await pages.put({ slug: "a", content: "Second, after [[b]]\n" });
+  await pages.delete("gone");
+  await pages.purge("a", { revision: 1 });
+  await pages.captureSynthesis({ slug: "summary", content: "All three agree.", sources: ["a", "b", "c"] });
+}
+
+const store = new Store(await openEngine({ dir: tempDir(), segmentBytes: 4000 }));
+await addRuns(store);
+await addPages(store);
+const contents = await contentsOf(store);
+await store.close();
+
+const target = frozenDir(FORMAT_VERSION);
+mkdirSync(target);
+for (const name of ["journal", "store.json"]) cpSync(join(store.dir, name), join(target, name), { recursive: true });
+writeFileSync(join(target, "contents.json"), `${JSON.stringify(contents)}\n`);

@@ -1,0 +1,55 @@
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import Sqlite from "better-sqlite3";
+import t from "tap";
+import { FORMAT_VERSION } from "../../journal/record.ts";
+import { tempDir, tempStore } from "../support.ts";
+import { contentsOf, frozenDir } from "./_frozen.ts";
+
+async function leaveViews(t, dir) {
+  const store = await tempStore(t, { dir });
+  await contentsOf(store);
+  await store.close();
+}
+
+const changedViews = (sql) => async (t, dir) => {
+  await leaveViews(t, dir);
+  new Sqlite(join(dir, "views.db")).exec(sql).close();
+};
+
+// An older projector's rows have another shape, so any use of them shows.
+const SPOIL_ROWS = `UPDATE rows SET value = '{"older":true}'`;
+
+const VIEWS = {
+  "no views": () => undefined,
+  "its own views": leaveViews,
+  "views of older projectors": changedViews(`${SPOIL_ROWS}; UPDATE checkpoints SET version = version - 1`),
+  "one view of an older projector": changedViews(
+    `${SPOIL_ROWS} WHERE view = (SELECT id FROM checkpoints WHERE name = 'runlog.runs');
+     UPDATE checkpoints SET version = version - 1 WHERE name = 'runlog.runs'`,
+  ),
+  "views of another layout": changedViews(`${SPOIL_ROWS}; PRAGMA user_version = -1`),
+};
+
+for (let format = 1; format <= FORMAT_VERSION; format++) {
+  for (const [title, prepare] of Object.entries(VIEWS)) {
+    t.test(`format ${format} with ${title} opens at head with the same contents`, async (t) => {
+      const dir = tempDir();
+      cpSync(frozenDir(format), dir, { recursive: true });
+      const frozen = JSON.parse(readFileSync(join(dir, "contents.json"), "utf8"));
+      await prepare(t, dir);
+
+      const store = await tempStore(t, { dir });
+
+      t.strictSame(await contentsOf(store), frozen);
+      t.ok((await store.main.append("x.spent", { tokens: 812 }, { key: "bill-1" })).replayed, "its keys still hold");
+      t.equal((await store.main.append("x.note")).position, frozen.events.length + 1);
+      await store.rebuild();
+      for (const { slug, text } of frozen.pages) t.equal(readFileSync(join(dir, "pages", `${slug}.md`), "utf8"), text);
+      t.strictSame(
+        (await store.doctor({ deep: true })).checks.filter(({ status }) => status === "FAIL"),
+        [],
+      );
+    });
+  }
+}
