@@ -48,6 +48,7 @@ function renderRuns({ runs, aggregate }: Scanned, bounds: Bounds): Cell[] {
   ]);
   return [
     ...table([...rows, ...ranks], ["RUN", ...SIZE_HEADER]),
+    ...runs.flatMap(({ source, tornLine }) => (tornLine ? [`${source}:${tornLine} is torn, and is not counted.`] : [])),
     ...(runs.length > SHOWN_RUNS
       ? [`These are the ${SHOWN_RUNS} largest of ${runs.length}; --json has them all.`]
       : []),

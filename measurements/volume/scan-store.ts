@@ -15,6 +15,8 @@ export interface ScannedRun extends Size {
   readonly fullestPart: Size;
   /** It opens new parts by itself, so no bound stops it. */
   readonly continuesItself: boolean;
+  /** A Brigade journal's last line, if it has no newline. It is not counted. */
+  readonly tornLine?: number;
 }
 
 export interface Day extends Size {

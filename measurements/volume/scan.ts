@@ -41,10 +41,10 @@ export function findSources(dirs: readonly string[]): Source[] {
 }
 
 async function scanBrigadeRun(file: string): Promise<{ store?: undefined; runs: ScannedRun[] }> {
-  const { run: id, events, bytes } = await readJournal(file);
+  const { run: id, events, bytes, tornLine } = await readJournal(file);
   if (id === undefined) refuse("corrupt", "it holds no whole event");
   const size = { events: events.length, bytes };
-  return { runs: [{ id, ...size, source: file, fullestPart: size, continuesItself: false }] };
+  return { runs: [{ id, ...size, source: file, fullestPart: size, continuesItself: false, tornLine }] };
 }
 
 export async function scan(sources: readonly Source[], signal?: AbortSignal): Promise<Scanned> {

@@ -83,6 +83,7 @@ t.test("Brigade runs are counted once each, and unreadable ones are omitted", as
     scanned.omitted.map(({ source }) => source),
     [broken, empty],
   );
+  t.equal(scanned.runs[1].tornLine, 5);
   t.match(advice.detail, /leaves out 2 journals/);
 });
 
