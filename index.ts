@@ -11,6 +11,8 @@ export * from "./journal/events/runs.ts";
 export * from "./journal/events/sessions.ts";
 export { ConfigSet, JournalGap, JournalMoved, RecoveryCompleted } from "./journal/events/store.ts";
 export type { SettingName } from "./journal/settings.ts";
+export { type LatencyOptions, type LatencyReport, measureLatency } from "./measurements/latency.ts";
+export { measureVolume, type VolumeOptions, type VolumeReport } from "./measurements/volume/volume.ts";
 export type { Approval } from "./projections/approvals.ts";
 export type { Attempt } from "./projections/dispatches.ts";
 export type { Pause } from "./projections/pauses.ts";

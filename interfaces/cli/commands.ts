@@ -7,6 +7,7 @@ import { doctorCommand } from "./commands/doctor.ts";
 import { hookCommands } from "./commands/hooks.ts";
 import { initCommand } from "./commands/init.ts";
 import { logCommand } from "./commands/log.ts";
+import { measureCommands } from "./commands/measure.ts";
 import { pageCommands } from "./commands/page.ts";
 import { recoveryCommands } from "./commands/recovery.ts";
 import { runCommands } from "./commands/run.ts";
@@ -21,4 +22,5 @@ export const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   "Pages:": [pageCommands, synthesisCommands],
   "Agent sessions:": [sessionCommands, hookCommands],
   "Health and repair:": [doctorCommand, recoveryCommands],
+  "Measuring:": [measureCommands],
 };
