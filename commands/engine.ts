@@ -55,10 +55,11 @@ export class Engine {
 
   constructor(readonly options: EngineOptions) {
     ({ disk: this.disk, layout: this.layout, log: this.log, processes: this.processes, warn: this.warn } = options);
-    const { layout, projections, warn, readOnly, catchUpLimit } = options;
+    const { layout, projections, warn, readOnly, catchUpLimit, hasStore } = options;
     const progress = this.progress("updating views");
     this.views = new Views(this.log, {
       file: layout.views,
+      hasStore,
       custom: projections,
       warn,
       progress,

@@ -17,8 +17,9 @@ export interface HandlerOptions {
   readonly processes: Processes;
   /** How long to go on losing to other writers of a log that has no lock. */
   readonly waitMs: number;
-  /** Runs before the first write. */
-  readonly prepare: () => void | Promise<void>;
+  readonly hasStore: () => boolean;
+  /** Runs before the first write, and makes the store if there is none. */
+  readonly prepare: () => void;
 }
 
 const MAX_BACKOFF_MS = 20;
@@ -66,8 +67,15 @@ export class Handler {
   /** Gives outcomes to as many of the requests as fit one write, and returns how many. */
   private async commit(requests: readonly Request[]): Promise<number> {
     const { log, views } = this;
-    if (!this.isPrepared) await this.options.prepare();
-    this.isPrepared = true;
+    if (!this.isPrepared) {
+      // A call that is refused must not leave a new store behind.
+      const answered = this.options.hasStore() ? 0 : await views.use(() => this.answerWithoutWriting(requests));
+      if (answered > 0) return answered;
+      this.options.prepare();
+      this.isPrepared = true;
+      // Until now they may have been kept in memory, for want of a folder.
+      await views.use(() => undefined);
+    }
     // A long catch-up is done before the turn, where it holds up no other writer.
     if (!views.isWarm) await views.use(() => undefined);
     const started = Date.now();
@@ -81,6 +89,17 @@ export class Handler {
       }
       if (conflicts > 0)
         await new Promise((next) => setTimeout(next, Math.random() * Math.min(conflicts, MAX_BACKOFF_MS)));
+    }
+  }
+
+  /** Zero when any of the requests has something to write. */
+  private answerWithoutWriting(requests: readonly Request[]): number {
+    const group = new Group(this.views, this.options.processes, this.log.maxAppendBytes);
+    try {
+      const decided = decideAll(group, requests);
+      return group.records.length === 0 ? decided : 0;
+    } finally {
+      this.views.dropDraft();
     }
   }
 

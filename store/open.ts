@@ -1,7 +1,8 @@
+import { statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { Engine } from "../commands/engine.ts";
 import type { AnyEventType } from "../journal/event.ts";
-import { DEFAULT_MANIFEST, readManifest, writeManifest } from "../journal/manifest.ts";
+import { DEFAULT_MANIFEST, readManifest, storeExists, writeManifest } from "../journal/manifest.ts";
 import { BUILT_IN_PROJECTIONS } from "../projections/built-in.ts";
 import type { Projection } from "../projections/projection.ts";
 import { loadChecksum } from "../system/checksum.ts";
@@ -40,6 +41,9 @@ export interface EngineSetup extends StoreOptions {
 export function locateStore(dir?: string): string {
   if (dir === "") refuse("invalid-input", "the store's folder is empty text; name a folder, or leave it out");
   const named = dir ?? process.env.RUNLOG_STORE;
+  if (named && statSync(named, { throwIfNoEntry: false })?.isFile()) {
+    refuse("invalid-input", `${named} is a file, and a store is a folder; name a folder, such as .runlog`);
+  }
   if (named) return resolve(named);
   for (let folder = process.cwd(); ; folder = dirname(folder)) {
     if (systemDisk.stat(join(folder, STORE_FOLDER))) return join(folder, STORE_FOLDER);
@@ -68,6 +72,7 @@ export async function openEngine(setup: EngineSetup = {}): Promise<Engine> {
     schemas: new Map(events.flatMap(({ type, schema }) => (schema ? [[type, schema]] : []))),
     waitMs: lockWaitMs,
     progress: setup.onProgress,
+    hasStore: () => storeExists(disk, layout),
     prepare() {
       if (!manifest && !readManifest(disk, layout)) writeManifest(disk, layout, DEFAULT_MANIFEST);
     },

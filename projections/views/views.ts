@@ -22,6 +22,8 @@ const MAX_TABLE_WAITS = 2000;
 export interface ViewOptions {
   /** Where the rows are kept, or a database that is this object's alone. */
   readonly file: string | ViewDatabase;
+  /** Until this says yes, the file is not made. */
+  readonly hasStore?: () => boolean;
   readonly custom: readonly Projection[];
   readonly warn: Warn;
   readonly progress?: Progress;
@@ -282,8 +284,8 @@ export class Views implements State {
 
   /** The file to use: none while there is no store, or a reader that may change nothing finds none. */
   private usableFile(): string | undefined {
-    const { file, readOnly } = this.options;
-    if (typeof file !== "string" || this.isFileUnusable) return undefined;
+    const { file, readOnly, hasStore } = this.options;
+    if (typeof file !== "string" || this.isFileUnusable || hasStore?.() === false) return undefined;
     return (readOnly ? systemDisk.stat(file)?.size : systemDisk.stat(dirname(file))) ? file : undefined;
   }
 
