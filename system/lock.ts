@@ -28,49 +28,38 @@ export function refuseAsBusy(path: string, waitMs: number): never {
   );
 }
 
-/** A lock on whichever file is at a path: one that was deleted or replaced excludes nobody. */
+/**
+ * A lock on whichever file is at a path. One that was deleted or replaced excludes nobody, so it is opened for
+ * each turn. A `stat` would tell too, but after one Linux writes the file's times out with the next sync.
+ */
 export class LockFile {
-  private opened: { file: File; ino: number } | undefined;
-  private held = false;
+  private held: File | undefined;
 
   constructor(
-    private readonly disk: Disk,
+    protected readonly disk: Disk,
     readonly path: string,
   ) {}
 
+  /** Only while the lock is held. */
   get file(): File {
-    if (!this.opened) {
-      const file = this.disk.open(this.path, "create");
-      this.opened = { file, ino: file.stat().ino };
-    }
-    return this.opened.file;
+    return this.held!;
   }
 
   tryAcquire(): boolean {
-    while (!this.held && this.file.tryLock()) {
-      try {
-        this.held = this.disk.stat(this.path)?.ino === this.opened?.ino;
-      } finally {
-        if (!this.held) this.closeFile();
-      }
-      if (this.held) return true;
+    if (this.held) return false;
+    const file = this.disk.open(this.path, "create");
+    try {
+      if (file.tryLock()) this.held = file;
+    } finally {
+      if (!this.held) file.close();
     }
-    return false;
+    return this.held !== undefined;
   }
 
   release(): void {
-    this.held = false;
-    this.opened?.file.unlock();
-  }
-
-  close(): void {
-    this.closeFile();
-  }
-
-  private closeFile(): void {
-    this.opened?.file.close();
-    this.opened = undefined;
-    this.held = false;
+    const { held } = this;
+    this.held = undefined;
+    held?.close();
   }
 }
 
@@ -99,13 +88,6 @@ export class FairLock extends LockFile {
   private bypassUntil = 0;
   private passedAt = 0;
 
-  constructor(
-    private readonly files: Disk,
-    path: string,
-  ) {
-    super(files, path);
-  }
-
   /** Takes the lock at once, unless it is held or someone is waiting for it. */
   tryAcquireInTurn(): boolean {
     const now = Date.now();
@@ -132,13 +114,13 @@ export class FairLock extends LockFile {
     }
   }
 
-  override close(): void {
-    super.close();
+  close(): void {
+    this.release();
     this.turnstile?.close();
     this.turnstile = undefined;
   }
 
   private gate(): File {
-    return (this.turnstile ??= this.files.open(`${this.path}.turnstile`, "create"));
+    return (this.turnstile ??= this.disk.open(`${this.path}.turnstile`, "create"));
   }
 }

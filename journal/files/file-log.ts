@@ -3,11 +3,12 @@ import { DEFAULT_LOCK_WAIT_MS, FairLock, poll, refuseAsBusy } from "../../system
 import { Serial } from "../../system/serial.ts";
 import type { Log } from "../log.ts";
 import { type Encoded, type Head, type LogRecord, ORIGIN } from "../record.ts";
+import { Landmarks, stillEndsAt } from "./end.ts";
 import { isLoose, readMark, writeMark } from "./mark.ts";
 import { readRecords } from "./reader.ts";
 import { announceRewrite, concludeRewrite, forceMark } from "./rewrite.ts";
 import { listSegments, SEGMENT_BYTES, segmentPath, type Site } from "./segments.ts";
-import { endsAtMark, inspectTail, lastSegment } from "./tail.ts";
+import { findMarked, inspectTail, lastSegment, lookInto } from "./tail.ts";
 import { resync, type TornTail, Writer } from "./writer.ts";
 
 const FOLLOW_POLL_MS = 20;
@@ -25,6 +26,8 @@ export class FileLog implements Log {
   readonly maxAppendBytes = 4 * 2 ** 20;
   private readonly lock: FairLock;
   private readonly lockWaitMs: number;
+  private readonly segmentBytes: number;
+  private readonly landmarks = new Landmarks();
   private readonly writer: Writer;
   private readonly turns = new Serial();
   /** The head, for as long as this process has its turn. */
@@ -37,7 +40,8 @@ export class FileLog implements Log {
   ) {
     this.lock = new FairLock(site.disk, site.layout.lock);
     this.lockWaitMs = lockWaitMs;
-    this.writer = new Writer(site, this.lock, segmentBytes, (torn) => {
+    this.segmentBytes = segmentBytes;
+    this.writer = new Writer(site, this.lock, this.landmarks, segmentBytes, (torn) => {
       this.lastCut = torn;
       warn(`a crash left ${torn.bytes} bytes of an unacknowledged write; they are kept in ${torn.quarantined}`);
     });
@@ -52,7 +56,7 @@ export class FileLog implements Log {
 
   async *read(from: number, to: number): AsyncGenerator<LogRecord[]> {
     let batches = 0;
-    for (const batch of readRecords(this.site, from, to)) {
+    for (const batch of readRecords(this.site, from, to, this.landmarks)) {
       yield batch;
       // Files are read in place, as the thread pool is slower; so a long read must make way for other work.
       if (++batches % BATCHES_BETWEEN_BREAKS === 0) await new Promise(setImmediate);
@@ -92,7 +96,7 @@ export class FileLog implements Log {
   async cutTornTail(): Promise<TornTail | undefined> {
     if (this.isEmpty()) return undefined;
     this.lastCut = undefined;
-    await this.locked(() => this.writer.close());
+    await this.locked(() => this.writer.forget());
     return this.turn(() => Promise.resolve(this.lastCut));
   }
 
@@ -100,7 +104,7 @@ export class FileLog implements Log {
   rewriting<T>(work: (moveMark: (head: Head) => void) => T | Promise<T>): Promise<T> {
     return this.locked(async () => {
       const { site } = this;
-      this.writer.close();
+      this.writer.forget();
       // Writers lock the last segment too, in case the lock file is deleted.
       const last = site.disk.open(segmentPath(site, lastSegment(site)), "write");
       try {
@@ -123,7 +127,7 @@ export class FileLog implements Log {
       } catch {
         // Whatever is wrong with the log, the next process to use it is told.
       } finally {
-        this.writer.close();
+        this.writer.finish();
         this.lock.close();
       }
     });
@@ -152,8 +156,15 @@ export class FileLog implements Log {
 
   /** Undefined when the mark cannot be trusted and the lock is busy. */
   private tryHead(seen: number): Head | undefined {
-    const mark = readMark(this.site);
-    if (mark ? endsAtMark(this.site, mark) : this.isEmpty()) return mark ?? ORIGIN;
+    const { site, landmarks } = this;
+    const { latest } = landmarks;
+    const mayBeLast = latest && latest.position >= seen && latest.offset < this.segmentBytes;
+    if (mayBeLast && lookInto(site, latest.segment, (file) => stillEndsAt(file, latest))) return latest;
+    const mark = readMark(site);
+    const segment = lastSegment(site);
+    const marked = mark && lookInto(site, segment, (file) => findMarked(file, segment, mark, landmarks));
+    if (marked) return landmarks.note(marked);
+    if (!mark && this.isEmpty()) return ORIGIN;
     if (!this.lock.tryAcquire()) return mark && mark.position >= seen && !isLoose(mark) ? mark : undefined;
     try {
       return this.settle().head;

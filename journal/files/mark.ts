@@ -1,5 +1,5 @@
 import { checksum } from "../../system/checksum.ts";
-import { type File, readWhole, writeAll } from "../../system/disk.ts";
+import { type File, readRange, writeAll } from "../../system/disk.ts";
 import { type Head, ORIGIN } from "../record.ts";
 import type { Site } from "./segments.ts";
 
@@ -7,6 +7,7 @@ import type { Site } from "./segments.ts";
 // or missing, but it is never ahead. Its fixed width lets each one overwrite the last.
 
 const POSITION_DIGITS = 16;
+const MARK_BYTES = 51;
 const MARK = /^((\d{16}) ([\da-f]{16})) ([\da-f]{16})\n/;
 
 /** A mark that says how far the log reaches, but not which record is there: a salvage may be replacing it. */
@@ -28,6 +29,12 @@ export function writeMark(lock: File, head: Head): void {
 }
 
 export function readMark({ disk, layout }: Site): Head | undefined {
-  const [, content, position, link, sum] = MARK.exec(readWhole(disk, layout.lock)?.toString("latin1") ?? "") ?? [];
-  return content && link && checksum(content) === sum ? { position: Number(position), link } : undefined;
+  const file = disk.open(layout.lock, "read");
+  try {
+    const [, content, position, link, sum] =
+      (file && MARK.exec(readRange(file, 0, MARK_BYTES).toString("latin1"))) ?? [];
+    return content && link && checksum(content) === sum ? { position: Number(position), link } : undefined;
+  } finally {
+    file?.close();
+  }
 }

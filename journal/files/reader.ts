@@ -1,18 +1,24 @@
 import { readRest } from "../../system/disk.ts";
 import { type LogRecord, ORIGIN } from "../record.ts";
 import { corruption, withoutPadding } from "./damage.ts";
-import { Scanner, seek, startOfSegment } from "./scan.ts";
+import { Landmarks } from "./end.ts";
+import { Scanner, startOfSegment } from "./scan.ts";
 import { listSegments, segmentPath, type Site } from "./segments.ts";
 
 /** Reads positions that are known to be synced, so anything that stops it is corruption. */
-export function* readRecords(site: Site, from: number, to: number): Generator<LogRecord[]> {
+export function* readRecords(
+  site: Site,
+  from: number,
+  to: number,
+  landmarks = new Landmarks(),
+): Generator<LogRecord[]> {
   let segment = listSegments(site).findLast((first) => first <= from) ?? 1;
   let cursor = startOfSegment(segment, segment === 1 ? ORIGIN.link : undefined);
   while (from <= to) {
     const file = site.disk.open(segmentPath(site, segment), "read");
     if (!file) throw corruption(site, segment, 0, segment);
     try {
-      const scanner = new Scanner(file, seek(file, cursor, from - 1));
+      const scanner = new Scanner(file, landmarks.approach(file, cursor, from - 1));
       for (let batch; (batch = scanner.next(to)).length > 0;) {
         if (scanner.position < from) continue;
         yield batch[0]!.position < from ? batch.slice(from - batch[0]!.position) : batch;

@@ -83,6 +83,7 @@ const NEAR_BYTES = 4 * 1024;
 /** Bisects a segment for a cursor at or shortly before `position`. Damage only makes it land earlier. */
 export function seek(file: File, from: Cursor, position: number): Cursor {
   let low = from;
+  if (low.position >= position) return low;
   for (let high = file.stat().size; low.position < position && high - low.offset > NEAR_BYTES;) {
     const middle = Math.floor((low.offset + high) / 2);
     const skipped = readLines(file, middle, NEAR_BYTES).indexOf(NEWLINE) + 1;

@@ -1,32 +1,11 @@
 import { type File, readRest } from "../../system/disk.ts";
-import { type Head, type LogRecord, ORIGIN, trailerOf } from "../record.ts";
-import { corruption, judge, PADDING, withoutPadding } from "./damage.ts";
+import { type Head, type LogRecord, ORIGIN } from "../record.ts";
+import { corruption, judge, withoutPadding } from "./damage.ts";
+import { type End, endAfter, type Landmarks, stillEndsAt } from "./end.ts";
 import { isLoose } from "./mark.ts";
 import { readRecords } from "./reader.ts";
 import { type Cursor, past, Scanner, seek, startOfSegment } from "./scan.ts";
 import { listSegments, segmentPath, type Site } from "./segments.ts";
-
-/** The end of a whole command in a segment. */
-export interface End extends Head {
-  readonly segment: number;
-  readonly offset: number;
-  /** The last bytes before it, by which it is known again. */
-  readonly trailer: string;
-}
-
-export function endAfter(record: LogRecord, segment: number, offset: number): End {
-  const { position, link } = past(record, 0);
-  return { segment, offset, position, link, trailer: trailerOf(record.sum) };
-}
-
-const peeked = Buffer.alloc(64);
-
-/** Whether the data still ends at `end`. It goes by content: other writers fill padding without changing the size. */
-export function stillEndsAt(file: File, { offset, trailer }: End): boolean {
-  const length = file.read(peeked, offset - trailer.length);
-  if (length < trailer.length || (length > trailer.length && peeked[trailer.length] !== PADDING)) return false;
-  return peeked.toString("latin1", 0, trailer.length) === trailer;
-}
 
 /** How the last segment ends. */
 export interface Tail {
@@ -76,22 +55,20 @@ function emptyEnd(site: Site, segment: number): End {
   return { segment, offset: 0, position, link, trailer: "" };
 }
 
-/** The end that the mark names, if the last segment holds it. */
-export function findMarked(file: File, segment: number, mark: Head): End | undefined {
-  const scanner = new Scanner(file, seek(file, startOfSegment(segment), mark.position - 1));
+/** The end that the mark names, if the data of the last segment ends there. */
+export function findMarked(file: File, segment: number, mark: Head, landmarks: Landmarks): End | undefined {
+  const scanner = new Scanner(file, landmarks.approach(file, startOfSegment(segment), mark.position - 1));
   let last: LogRecord | undefined;
   for (let batch; (batch = scanner.next(mark.position)).length > 0;) last = batch.at(-1);
-  const isThere = last?.position === mark.position && scanner.link === mark.link;
-  return last && isThere ? endAfter(last, segment, scanner.offset) : undefined;
+  if (last?.position !== mark.position || scanner.link !== mark.link) return undefined;
+  const end = endAfter(last, segment, scanner.offset);
+  return stillEndsAt(file, end) ? end : undefined;
 }
 
-/** Whether the log holds exactly what the mark says, as far as can be seen without the lock. */
-export function endsAtMark(site: Site, mark: Head): boolean {
-  const segment = lastSegment(site);
+export function lookInto<T>(site: Site, segment: number, look: (file: File) => T): T | undefined {
   const file = site.disk.open(segmentPath(site, segment), "read");
   try {
-    const end = file && findMarked(file, segment, mark);
-    return file !== undefined && end !== undefined && stillEndsAt(file, end);
+    return file && look(file);
   } finally {
     file?.close();
   }

@@ -4,10 +4,11 @@ import type { LockFile } from "../../system/lock.ts";
 import { quarantine } from "../../system/quarantine.ts";
 import type { Encoded, Head } from "../record.ts";
 import { PADDING } from "./damage.ts";
+import { type End, endAfter, type Landmarks, peekPast } from "./end.ts";
 import { readMark, writeMark } from "./mark.ts";
 import { concludeRewrite } from "./rewrite.ts";
 import { segmentName, segmentPath, type Site } from "./segments.ts";
-import { type End, endAfter, findMarked, inspectTail, lastSegment, stillEndsAt, type Tail } from "./tail.ts";
+import { findMarked, inspectTail, lastSegment, type Tail } from "./tail.ts";
 
 /** Syncing a write that grows the file also syncs its size, so a writer that keeps going pads ahead. */
 const PAD_AFTER_WRITES = 8;
@@ -21,12 +22,11 @@ export interface TornTail {
   readonly quarantined?: string;
 }
 
-interface OpenSegment {
+interface Segment {
   readonly first: number;
   readonly path: string;
-  readonly file: File;
-  readonly ino: number;
-  size: number;
+  /** How far this process has padded it. */
+  paddedTo: number;
 }
 
 /** Makes the bytes past the mark durable. After a failed sync Linux may call them clean, so they are written again. */
@@ -40,7 +40,9 @@ export function resync(site: Site, file: File, { end, unsyncedFrom }: Tail): voi
 
 /** Appends to the last segment. Every method needs the store's lock. */
 export class Writer {
-  private segment: OpenSegment | undefined;
+  private segment: Segment | undefined;
+  /** Open, and locked, from `begin` to `finish`. */
+  private file: File | undefined;
   /** Undefined until the tail has been inspected, and after anything that casts doubt on it. */
   private end: End | undefined;
   private writes = 0;
@@ -49,6 +51,7 @@ export class Writer {
   constructor(
     private readonly site: Site,
     private readonly lock: LockFile,
+    private readonly landmarks: Landmarks,
     private readonly segmentBytes: number,
     private readonly onCut: (torn: TornTail) => void,
   ) {}
@@ -63,20 +66,17 @@ export class Writer {
    */
   begin(): Head | undefined {
     try {
-      for (;;) {
-        const segment = this.openLast();
-        if (!segment.file.tryLock()) return undefined;
-        const found = this.site.disk.stat(segment.path);
-        if (found?.ino === segment.ino) {
-          segment.size = found.size;
-          const end = (this.end = this.catchUp(segment));
-          if (end && end.offset < this.segmentBytes) return end;
-          if (end) this.rollOver(segment, end);
-        }
-        this.close();
+      concludeRewrite(this.site);
+      for (; ; this.forget()) {
+        const file = (this.file = this.openLast());
+        if (!file) continue;
+        if (!file.tryLock()) return void this.finish();
+        const end = (this.end = this.catchUp(this.segment!, file));
+        if (end && end.offset < this.segmentBytes) return this.landmarks.note(end);
+        if (end) this.rollOver(file, end);
       }
     } catch (error) {
-      this.close();
+      this.forget();
       if (error instanceof RunlogError) throw error;
       throw new RunlogError(
         "io-error",
@@ -88,20 +88,21 @@ export class Writer {
   }
 
   finish(): void {
-    this.segment?.file.unlock();
+    this.file?.close();
+    this.file = undefined;
   }
 
   append(records: readonly Encoded[]): Head {
-    const segment = this.segment!;
+    const [segment, file] = [this.segment!, this.file!];
     const { offset } = this.end!;
     let lines = "";
     for (const { line } of records) lines += line;
     const bytes = Buffer.from(lines);
     this.end = undefined;
     try {
-      writeAll(segment.file, bytes, offset);
-      if (++this.writes > PAD_AFTER_WRITES) this.pad(segment, offset + bytes.length, bytes.length);
-      segment.file.sync();
+      writeAll(file, bytes, offset);
+      if (++this.writes > PAD_AFTER_WRITES) this.pad(offset + bytes.length, bytes.length);
+      file.sync();
     } catch (error) {
       throw new RunlogError(
         "outcome-unknown",
@@ -113,32 +114,30 @@ export class Writer {
     }
     this.end = endAfter(records.at(-1)!.record, segment.first, offset + bytes.length);
     writeMark(this.lock.file, this.end);
-    return this.end;
+    return this.landmarks.note(this.end);
   }
 
   trimPadding(): void {
-    const { segment, end } = this;
-    if (!segment || !end || segment.size <= end.offset) return;
-    segment.file.truncate(end.offset);
-    segment.size = end.offset;
+    const { file, end } = this;
+    if (file && end && peekPast(file, end) === "padding") file.truncate(end.offset);
   }
 
-  close(): void {
-    this.segment?.file.close();
+  /** Makes the next turn look for the last segment and inspect its tail. */
+  forget(): void {
+    this.finish();
     this.segment = this.end = undefined;
   }
 
-  private openLast(): OpenSegment {
-    if (!this.segment) {
-      const { disk } = this.site;
-      concludeRewrite(this.site);
-      const first = lastSegment(this.site);
-      const path = segmentPath(this.site, first);
-      const file = disk.open(path, "write") ?? this.createFirst(path);
-      const { ino, size } = file.stat();
-      this.segment = { first, path, file, ino, size };
-    }
-    return this.segment;
+  /**
+   * Opening it for each turn means that a write never goes to a file that was deleted or replaced.
+   * Undefined when the segment that was last is gone.
+   */
+  private openLast(): File | undefined {
+    const { disk } = this.site;
+    if (this.segment) return disk.open(this.segment.path, "write");
+    const first = lastSegment(this.site);
+    this.segment = { first, path: segmentPath(this.site, first), paddedTo: 0 };
+    return disk.open(this.segment.path, "write") ?? this.createFirst(this.segment.path);
   }
 
   private createFirst(path: string): File {
@@ -149,14 +148,17 @@ export class Writer {
   }
 
   /** Undefined when this is no longer the last segment. */
-  private catchUp({ first, file }: OpenSegment): End | undefined {
+  private catchUp(segment: Segment, file: File): End | undefined {
+    const { first } = segment;
     const known = this.end;
-    if (known && known.offset < this.segmentBytes && stillEndsAt(file, known)) return known;
+    const next = known && peekPast(file, known);
+    if (next === "nothing" || next === "end is gone") segment.paddedTo = 0;
+    if (known && known.offset < this.segmentBytes && (next === "nothing" || next === "padding")) return known;
     if (lastSegment(this.site) !== first) return undefined;
     const mark = readMark(this.site);
     // Between two turns of one process there was no power loss, so no stray bytes lie beyond blank ones.
-    const marked = known && mark && findMarked(file, first, mark);
-    if (marked && stillEndsAt(file, marked)) return marked;
+    const marked = next === "data" && mark && findMarked(file, first, mark, this.landmarks);
+    if (marked) return marked;
 
     const tail = inspectTail(this.site, first, file, mark);
     resync(this.site, file, tail);
@@ -168,27 +170,28 @@ export class Writer {
   }
 
   private cut({ end, torn }: Tail): void {
-    const segment = this.segment!;
+    const [segment, file] = [this.segment!, this.file!];
     const { disk, layout } = this.site;
     // A crash between these steps must leave the bytes in at least one place.
     const quarantined = quarantine(disk, layout, `torn-${segmentName(end.segment)}-at-${end.offset}`, torn);
-    segment.file.truncate(end.offset);
-    segment.file.sync();
-    segment.size = end.offset;
+    file.truncate(end.offset);
+    file.sync();
+    segment.paddedTo = 0;
     this.onCut({ file: segment.path, offset: end.offset, bytes: torn.length, quarantined });
   }
 
-  private rollOver({ file }: OpenSegment, end: End): void {
+  private rollOver(file: File, end: End): void {
     file.truncate(end.offset);
     file.sync();
     this.site.disk.open(segmentPath(this.site, end.position + 1), "create").close();
   }
 
-  private pad(segment: OpenSegment, dataEnd: number, writeBytes: number): void {
+  private pad(dataEnd: number, writeBytes: number): void {
+    const [segment, file] = [this.segment!, this.file!];
     // Padding that only a few writes would use costs more than it saves.
-    if (dataEnd <= segment.size || writeBytes * PAD_AFTER_WRITES > PAD_BYTES) return;
+    if (dataEnd <= segment.paddedTo || writeBytes * PAD_AFTER_WRITES > PAD_BYTES) return;
     try {
-      segment.file.write((this.padding ??= Buffer.alloc(PAD_BYTES, PADDING)), dataEnd);
+      segment.paddedTo = dataEnd + file.write((this.padding ??= Buffer.alloc(PAD_BYTES, PADDING)), dataEnd);
     } catch {
       // A disk with room for the records but not the padding is only slower.
     }
