@@ -12,6 +12,8 @@ export interface Manifest {
   readonly format: number;
   /** A server's URL, with no password. Absent for the files in `journal/`. */
   readonly journal?: string;
+  /** The id of that log's first event, from when the folder first saw one. Any other log is refused. */
+  readonly logId?: string;
   /** Relative to the store folder, or absolute. Absent for `pages/`. */
   readonly pages?: string;
 }
@@ -53,7 +55,7 @@ export function readManifest(disk: Disk, layout: Layout): Manifest | undefined {
   }
   if (!isPlainObject(manifest) || typeof manifest.format !== "number") refuseManifest(layout, 'it has no "format"');
   requireKnownFormat(manifest.format, layout.manifest);
-  for (const field of ["journal", "pages"]) {
+  for (const field of ["journal", "logId", "pages"]) {
     if (!["string", "undefined"].includes(typeof manifest[field])) refuseManifest(layout, `"${field}" is not a string`);
   }
   return manifest as unknown as Manifest;

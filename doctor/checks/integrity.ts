@@ -51,11 +51,19 @@ async function examineFiles(engine: Engine, log: FileLog): Promise<Problem[]> {
   return [...problems, ...tail.filter(({ detail }) => !problems.some((problem) => problem.detail === detail))];
 }
 
+async function examineServer(engine: Engine): Promise<Problem[]> {
+  const problems = await engine.log.head().then(
+    ({ position }) => verify(engine, position, []),
+    (error) => [failure(error)],
+  );
+  return problems.map((problem) => ({ ...problem, fix: "runlog migrate --to files --as-is && runlog recover --salvage" }));
+}
+
 export const integrity: Check = {
   name: "journal: integrity",
   healthy: "every record is intact and linked",
   async examine({ engine }) {
     const { log } = engine;
-    return log instanceof FileLog ? examineFiles(engine, log) : verify(engine, (await log.head()).position, []);
+    return log instanceof FileLog ? examineFiles(engine, log) : examineServer(engine);
   },
 };

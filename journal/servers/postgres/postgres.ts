@@ -1,0 +1,128 @@
+import type pg from "pg";
+import { codeOf } from "../../../system/errors.ts";
+import { type Encoded, linkOf } from "../../record.ts";
+import type { Address } from "../address.ts";
+import type { Last, Lines, Server } from "../server.ts";
+import { Connections, judged } from "./connections.ts";
+import { Listener } from "./listener.ts";
+import { APPEND, CREATE_TABLE, FIND_SCHEMA, lastOf, LINES, LOCK_SCHEMA, lockAndLastOf } from "./schema.ts";
+
+const UNDEFINED_TABLE = "42P01";
+
+/** pg gives an int8 as text. It becomes a number in this file, and nowhere else. */
+type Int8 = string;
+
+interface LastRow {
+  position: Int8;
+  is_copy: boolean;
+  record: string;
+}
+
+const asLast = (row: LastRow | undefined): Last | undefined =>
+  row && { position: Number(row.position), line: `${row.record}\n`, isCopy: row.is_copy };
+
+/**
+ * A writer that is alone needs one round trip for a write. One that has lost a race queues for the store's
+ * lock before it decides again, and goes on doing so for as long as it finds others at work.
+ */
+export class PostgresServer implements Server {
+  readonly maxAppendBytes = 2 * 2 ** 20;
+  private readonly store: string;
+  private readonly connections: Connections;
+  private readonly listener: Listener;
+  private hasRivals = false;
+  private lastWritten = 0;
+  /** In a transaction that holds the lock. */
+  private locked: pg.PoolClient | undefined;
+
+  constructor(address: Address) {
+    this.store = address.store;
+    this.connections = new Connections(address);
+    this.listener = new Listener(this.connections, this.store);
+  }
+
+  prepare(): Promise<void> {
+    return this.connections.use(async (client) => {
+      // The lock is the session's: a transaction that began before it was given might not see the winner's work.
+      await client.query(LOCK_SCHEMA);
+      const { schema, events } = (await client.query<{ schema: unknown; events: unknown }>(FIND_SCHEMA)).rows[0]!;
+      // IF NOT EXISTS would need the right to create, even where an administrator has done it.
+      if (!schema) await client.query("create schema runlog");
+      if (!events) await client.query(CREATE_TABLE);
+      await client.query("select pg_advisory_unlock_all()");
+    });
+  }
+
+  async last(): Promise<Last | undefined> {
+    return asLast(await this.firstRow<LastRow>({ name: "last", text: lastOf(this.store) }));
+  }
+
+  async lines(from: number, to: number): Promise<Lines | undefined> {
+    const query = { name: "lines", text: LINES, values: [this.store, from, to] };
+    const row = await this.firstRow<{ text: string; through: Int8 | null }>(query);
+    return row?.through ? { text: `${row.text}\n`, through: Number(row.through) } : undefined;
+  }
+
+  async beginTurn(): Promise<Last | undefined> {
+    if (!this.hasRivals) return undefined;
+    const client = await this.connections.take();
+    try {
+      const results = (await client.query(lockAndLastOf(this.store))) as unknown as pg.QueryResult<LastRow>[];
+      const last = asLast(results.at(-1)!.rows[0]);
+      this.hasRivals = last?.position !== this.lastWritten;
+      this.locked = client;
+      return last;
+    } catch (error) {
+      client.release(true);
+      throw judged(error);
+    }
+  }
+
+  async endTurn(): Promise<void> {
+    const { locked } = this;
+    this.locked = undefined;
+    // If this fails, the connection is closed, which lets go of the lock as well.
+    if (locked) await this.connections.use((client) => client.query("rollback"), locked).catch(() => undefined);
+  }
+
+  append(records: readonly Encoded[], expected: number, isCopy: boolean): Promise<boolean> {
+    const links = records.map(({ record }) => linkOf(record)).join(" ");
+    const lines = records.map(({ line }) => line).join("");
+    const values = [this.store, expected, records[0]!.record.prev, links, lines.slice(0, -1), isCopy];
+    const { locked } = this;
+    this.locked = undefined;
+    return this.connections.use(async (client) => {
+      const { rows } = await client.query<{ is_stored: boolean }>({ name: "append", text: APPEND, values });
+      if (locked) await client.query("commit");
+      if (rows[0]!.is_stored) this.lastWritten = expected + records.length;
+      else this.hasRivals = true;
+      return rows[0]!.is_stored;
+    }, locked);
+  }
+
+  watch(position: number, signal: AbortSignal): Promise<void> {
+    return this.listener.wait(async () => ((await this.last())?.position ?? 0) !== position, signal);
+  }
+
+  async unsafeSettings(): Promise<string[]> {
+    const row = await this.firstRow<{ fsync: string }>({ text: "show fsync" });
+    return row?.fsync === "off" ? ["fsync = off"] : [];
+  }
+
+  close(): Promise<void> {
+    this.listener.close();
+    return this.connections.close();
+  }
+
+  /** A database with no schema yet reads as empty, so that a read never creates it. */
+  private firstRow<Row extends pg.QueryResultRow>(query: pg.QueryConfig): Promise<Row | undefined> {
+    return this.connections.use(async (client) => {
+      try {
+        return (await client.query<Row>(query)).rows[0];
+      } catch (error) {
+        if (codeOf(error) === UNDEFINED_TABLE) return undefined;
+        throw error;
+      }
+    });
+  }
+}

@@ -1,0 +1,173 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { codeOf, messageOf, refuse, type Warn } from "../../system/errors.ts";
+import { Serial } from "../../system/serial.ts";
+import type { Log } from "../log.ts";
+import { type Encoded, type Head, headAt, type LogRecord, ORIGIN } from "../record.ts";
+import { Caller, RETRY_MS } from "./caller.ts";
+import { decodeLines } from "./lines.ts";
+import { CALL_TIMEOUT_MS, type Last, type Lines, NotSent, READ_RECORDS, Rebuff, type Server } from "./server.ts";
+
+export interface ServerLogOptions {
+  readonly warn: Warn;
+  /** The id of the first event of the log that the folder follows, once it has seen one. */
+  readonly logId?: string;
+  readonly onFirstSight?: (logId: string) => void;
+  /** For the migration that fills the log: to anyone else, an unfinished copy is closed. */
+  readonly isReceiving?: boolean;
+}
+
+/** The log on a server: all that does not depend on which kind. */
+export class ServerLog implements Log {
+  readonly maxAppendBytes: number;
+  private readonly caller: Caller;
+  private readonly turns = new Serial();
+  private isIdentified = false;
+
+  constructor(
+    readonly url: string,
+    private readonly server: Server,
+    private readonly options: ServerLogOptions,
+  ) {
+    this.maxAppendBytes = server.maxAppendBytes;
+    this.caller = new Caller(url);
+  }
+
+  /** Asks the server itself, with nothing verified. */
+  ask<T>(question: (server: Server) => Promise<T>): Promise<T> {
+    return this.caller.call(() => question(this.server));
+  }
+
+  async head(): Promise<Head> {
+    const last = await this.ask((server) => server.last());
+    if (!this.isIdentified) await this.identify();
+    return last ? this.headOf(last) : ORIGIN;
+  }
+
+  async *read(from: number, to: number): AsyncGenerator<LogRecord[]> {
+    const fetch = (first: number): Promise<Lines | undefined> =>
+      this.ask((server) => server.lines(first, Math.min(to, first + READ_RECORDS - 1)));
+    let link = from === 1 ? ORIGIN.link : undefined;
+    for (let coming = from <= to && fetch(from); coming;) {
+      const lines = await coming;
+      // The server finds the next lines while these are verified. If nobody waits for them, their failure is nobody's.
+      coming = lines !== undefined && lines.through < to && fetch(lines.through + 1);
+      if (coming) coming.catch(() => undefined);
+      const records = decodeLines(lines?.text ?? "", from, link);
+      if (records.length > 0) yield records;
+      from += records.length;
+      if (lines?.through !== from - 1) this.refuseDamage(from);
+      link = headAt(records.at(-1)!).link;
+    }
+  }
+
+  turn<T>(work: (head: Head | undefined) => Promise<T>): Promise<T> {
+    return this.turns.run(async () => {
+      const last = await this.ask((server) => server.beginTurn());
+      try {
+        return await work(last && this.headOf(last));
+      } finally {
+        await this.server.endTurn?.();
+      }
+    });
+  }
+
+  /** After a lost reply it sends the same records again: the expected position lets in one of the two at most. */
+  async append(records: readonly Encoded[], expected: number, isCopy = false): Promise<boolean> {
+    let mayBeStored = false;
+    try {
+      const isStored = await this.ask(async (server) => {
+        if (expected === 0) await server.prepare?.();
+        try {
+          if (await server.append(records, expected, isCopy)) return true;
+        } catch (error) {
+          mayBeStored ||= !(error instanceof NotSent || error instanceof Rebuff);
+          throw error;
+        }
+        return mayBeStored && (await server.lines(expected + 1, expected + 1))?.text === records[0]!.line;
+      });
+      if (isStored && expected === 0) this.adopt(records[0]!.record.id);
+      return isStored;
+    } catch (error) {
+      if (!mayBeStored) throw error;
+      const advice = "Once it is back, retry with the same key or look with `runlog log`";
+      const message = `a write may or may not be recorded, as no reply came: ${messageOf(error)}. ${advice}`;
+      refuse("outcome-unknown", message, { url: this.url });
+    }
+  }
+
+  /** Waits through an outage of any length. */
+  async changed(position: number, signal: AbortSignal): Promise<void> {
+    for (let isCutOff = false; !signal.aborted;) {
+      try {
+        await this.watch(position, signal);
+        if (signal.aborted || (await this.head()).position !== position) return;
+        isCutOff = false;
+      } catch (error) {
+        if (signal.aborted) return;
+        if (codeOf(error) !== "log-unreachable") throw error;
+        if (!isCutOff) this.options.warn(`waiting for the server: ${messageOf(error)}`);
+        isCutOff = true;
+        await sleep(RETRY_MS);
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return this.turns.run(() => {
+      this.caller.isClosed = true;
+      return this.server.close();
+    });
+  }
+
+  /** A connection that died in silence brings no news, so no watch lasts long. */
+  private async watch(position: number, signal: AbortSignal): Promise<void> {
+    const round = new AbortController();
+    const end = (): void => round.abort();
+    const timer = setTimeout(end, CALL_TIMEOUT_MS);
+    signal.addEventListener("abort", end);
+    try {
+      await this.ask(async (server) => (round.signal.aborted ? undefined : server.watch(position, round.signal)));
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", end);
+    }
+  }
+
+  private headOf({ position, line, isCopy }: Last): Head {
+    if (isCopy && !this.options.isReceiving) {
+      const advice = "wait for `runlog migrate` to end, or run it again where it was stopped";
+      refuse("store-busy", `${this.url} holds an unfinished copy of a log; ${advice}`, { url: this.url });
+    }
+    return headAt(decodeLines(line, position)[0] ?? this.refuseDamage(position));
+  }
+
+  /** A first record that is damaged proves nothing either way, and is reported by whoever reads it. */
+  private async identify(): Promise<void> {
+    const { logId } = this.options;
+    const first = await this.ask((server) => server.lines(1, 1));
+    const found = decodeLines(first?.text ?? "", 1)[0]?.id;
+    if (logId !== undefined && (found ?? (first && logId)) !== logId) {
+      refuse(
+        "foreign-log",
+        `${this.url} is not this folder's log, which begins with event ${logId}: ${first ? "it holds another" : "that event is not there"}. ` +
+          "Name the right one with `runlog init --journal URL`, or follow this one from a new folder",
+        { url: this.url, expected: logId, found },
+      );
+    }
+    if (found !== undefined) this.adopt(found);
+  }
+
+  private adopt(logId: string): void {
+    if (!this.isIdentified && this.options.logId === undefined) this.options.onFirstSight?.(logId);
+    this.isIdentified = true;
+  }
+
+  private refuseDamage(position: number): never {
+    refuse(
+      "corrupt",
+      `the journal is corrupt: position ${position} of ${this.url} is damaged or missing. Restore the server from a backup, ` +
+        "or keep all that can be read with `runlog migrate --to files --as-is` and then `runlog recover --salvage`",
+      { url: this.url, position },
+    );
+  }
+}
