@@ -52,12 +52,12 @@ class Dump {
   }
 }
 
-/** Files from before an earlier move may hold what the server has lost. */
+/** Files from before an earlier move may hold what the server has lost. Under this name a purge reaches them. */
 function setAsideJournal(engine: Engine): void {
   const { disk, layout } = engine;
   for (const first of listSegments(engine)) {
     const path = segmentPath(engine, first);
-    quarantine(disk, layout, `replaced-${segmentName(first)}`, readWhole(disk, path)!);
+    quarantine(disk, layout, `damaged-${segmentName(first)}`, readWhole(disk, path)!);
     disk.remove(path);
   }
   ensureFolder(disk, layout.journal);

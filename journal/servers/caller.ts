@@ -13,6 +13,8 @@ export const reasonOf = (error: unknown): string => messageOf(error).trim() || (
 /** Repeats calls through a short outage, and words the failure of those that it gives up. */
 export class Caller {
   isClosed = false;
+  /** Whether the latest attempt had an answer. */
+  isAnswering = false;
   private hasAnswered = false;
 
   constructor(private readonly url: string) {}
@@ -22,9 +24,10 @@ export class Caller {
       if (this.isClosed) refuse("store-closed", "the store was closed; open it again");
       try {
         const answer = await attempt();
-        this.hasAnswered = true;
+        this.hasAnswered = this.isAnswering = true;
         return answer;
       } catch (error) {
+        this.isAnswering = false;
         if (error instanceof RunlogError) throw error;
         const patience = this.hasAnswered ? RESTART_MS : FIRST_CONTACT_MS;
         if (error instanceof Rebuff || Date.now() - started > patience) this.giveUp(error);

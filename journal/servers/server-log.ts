@@ -32,6 +32,10 @@ export class ServerLog implements Log {
     this.caller = new Caller(url);
   }
 
+  get isAnswering(): boolean {
+    return this.caller.isAnswering;
+  }
+
   /** Asks the server itself, with nothing verified. */
   ask<T>(question: (server: Server) => Promise<T>): Promise<T> {
     return this.caller.call(() => question(this.server));

@@ -12,11 +12,13 @@ export function initCommand(program: Command): void {
     .option("--pages <dir>", "the folder for page files (default: pages/ in the store)")
     .option("--journal <url>", "keep the log on a server, or join one that is there: postgres://… or esdb://…")
     .action(
-      action<{ pages?: string; journal?: string }>(async ({ dir, options }) => {
+      action<{ pages?: string; journal?: string }>(async ({ dir, options, open }) => {
         // A store further up must not keep a project from having its own.
         const store = await initStore({ ...options, onWarning: warn, dir: dir ?? (process.env.RUNLOG_STORE || STORE_FOLDER) });
         const done = store.created ? `made a store at ${store.dir}` : `the store at ${store.dir} is ready`;
         const { journal, events = 0 } = store;
+        // Joining is the time to wait for the views and page files of a long log.
+        if (events > 0) await (await open({ dir: store.dir })).status();
         const shared = journal === undefined ? [] : [`it follows ${journal}, which holds ${counted(events, "event")}`];
         return { json: store, text: () => [done, ...shared, `pages go to ${store.pages}`] };
       }),
