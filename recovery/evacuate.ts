@@ -79,7 +79,11 @@ export async function evacuate(engine: Engine, log: ServerLog, to: string, force
       replaceFile(engine.disk, engine.layout.lock, encodeMark(end));
       return dump.position;
     }
-    const sealing = recordAfter(headAt(record), dump.mainSeq, { ...JournalMoved({ to }), id: newId(), at: timestamp() });
+    const sealing = recordAfter(headAt(record), dump.mainSeq, {
+      ...JournalMoved({ to }),
+      id: newId(),
+      at: timestamp(),
+    });
     await log.turn(() => log.append([sealing], record.position));
   }
 }

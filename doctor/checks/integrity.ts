@@ -56,7 +56,10 @@ async function examineServer(engine: Engine): Promise<Problem[]> {
     ({ position }) => verify(engine, position, []),
     (error) => [failure(error)],
   );
-  return problems.map((problem) => ({ ...problem, fix: "runlog migrate --to files --as-is && runlog recover --salvage" }));
+  return problems.map((problem) => ({
+    ...problem,
+    fix: "runlog migrate --to files --as-is && runlog recover --salvage",
+  }));
 }
 
 export const integrity: Check = {

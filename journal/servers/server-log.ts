@@ -53,9 +53,9 @@ export class ServerLog implements Log {
     let link = from === 1 ? ORIGIN.link : undefined;
     for (let coming = from <= to && fetch(from); coming;) {
       const lines = await coming;
-      // The server finds the next lines while these are verified. If nobody waits for them, their failure is nobody's.
       coming = lines !== undefined && lines.through < to && fetch(lines.through + 1);
-      if (coming) coming.catch(() => undefined);
+      // The next request must be on its way before these lines are verified. It fails only whoever waits for it.
+      if (coming) await Promise.race([coming.catch(() => undefined), new Promise(setImmediate)]);
       const records = decodeLines(lines?.text ?? "", from, link);
       if (records.length > 0) yield records;
       from += records.length;

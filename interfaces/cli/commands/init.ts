@@ -14,7 +14,11 @@ export function initCommand(program: Command): void {
     .action(
       action<{ pages?: string; journal?: string }>(async ({ dir, options, open }) => {
         // A store further up must not keep a project from having its own.
-        const store = await initStore({ ...options, onWarning: warn, dir: dir ?? (process.env.RUNLOG_STORE || STORE_FOLDER) });
+        const store = await initStore({
+          ...options,
+          onWarning: warn,
+          dir: dir ?? (process.env.RUNLOG_STORE || STORE_FOLDER),
+        });
         const done = store.created ? `made a store at ${store.dir}` : `the store at ${store.dir} is ready`;
         const { journal, events = 0 } = store;
         // Joining is the time to wait for the views and page files of a long log.

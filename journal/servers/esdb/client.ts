@@ -73,6 +73,10 @@ export class Client {
     this.hasChannel = false;
     void driver.dispose();
     // `dispose` ends the calls and leaves the connection open.
-    if (hasChannel) driver["getChannel"]().then((channel) => channel.close(), () => undefined);
+    if (hasChannel)
+      driver["getChannel"]().then(
+        (channel) => channel.close(),
+        () => undefined,
+      );
   }
 }

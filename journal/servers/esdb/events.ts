@@ -27,6 +27,13 @@ export const isCopy = (event: RecordedEvent): boolean => metadataOf(event).copy 
 export function lineOf(event: RecordedEvent): string {
   const { $correlationId: run, sum, ...rest } = metadataOf(event);
   const { id, type, data } = event;
-  const { line, record } = encode({ ...rest, position: positionOf(event), id: uuidToULID(id), run, type, data } as Unsealed);
+  const { line, record } = encode({
+    ...rest,
+    position: positionOf(event),
+    id: uuidToULID(id),
+    run,
+    type,
+    data,
+  } as Unsealed);
   return line.slice(0, -trailerOf(record.sum).length) + trailerOf(String(sum));
 }

@@ -5,7 +5,7 @@ import type { Address } from "../address.ts";
 import type { Last, Lines, Server } from "../server.ts";
 import { Connections, judged } from "./connections.ts";
 import { Listener } from "./listener.ts";
-import { APPEND, CREATE_TABLE, FIND_SCHEMA, lastOf, LINES, LOCK_SCHEMA, lockAndLastOf } from "./schema.ts";
+import { APPEND, APPEND_ONE, CREATE_TABLE, FIND_SCHEMA, lastOf, LINES, LOCK_SCHEMA, lockAndLastOf } from "./schema.ts";
 
 const UNDEFINED_TABLE = "42P01";
 
@@ -89,14 +89,15 @@ export class PostgresServer implements Server {
     const links = records.map(({ record }) => linkOf(record)).join(" ");
     const lines = records.map(({ line }) => line).join("");
     const values = [this.store, expected, records[0]!.record.prev, links, lines.slice(0, -1), isCopy];
+    const [name, text] = records.length === 1 && expected > 0 ? ["append-one", APPEND_ONE] : ["append", APPEND];
     const { locked } = this;
     this.locked = undefined;
     return this.connections.use(async (client) => {
-      const { rows } = await client.query<{ is_stored: boolean }>({ name: "append", text: APPEND, values });
+      const isStored = (await client.query({ name, text, values })).rowCount === 1;
       if (locked) await client.query("commit");
-      if (rows[0]!.is_stored) this.lastWritten = expected + records.length;
+      if (isStored) this.lastWritten = expected + records.length;
       else this.hasRivals = true;
-      return rows[0]!.is_stored;
+      return isStored;
     }, locked);
   }
 

@@ -8,8 +8,12 @@ const LISTENER_LOCK = SCHEMA_LOCK + 2;
 /** A writer that stalls for this long with the lock loses its connection, and so the lock. */
 const STALL_MS = 2000;
 
+// Every query walks the primary key. Left alone, the planner makes a plan for each call, or keeps one for an empty table.
 export const SET_UP_SESSION = `
   select current_setting('server_encoding') as encoding,
+    set_config('plan_cache_mode', 'force_generic_plan', false),
+    set_config('enable_seqscan', 'off', false),
+    set_config('enable_bitmapscan', 'off', false),
     set_config('default_transaction_isolation', 'read committed', false),
     set_config('synchronous_commit', coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false)`;
 
@@ -52,14 +56,29 @@ export const CREATE_TABLE = `
     return true;
   end $$`;
 
-export const APPEND = "select runlog.append($1, $2, $3, $4, $5, $6) as is_stored";
+/** It counts one row if the records were stored, as does `APPEND_ONE`. */
+export const APPEND = "select where runlog.append($1, $2, $3, $4, $5, $6)";
+
+/**
+ * The same for one record after the first, and cheaper. A statement looks at the table before it waits
+ * for the lock, so here it is the primary key that turns away a writer who has fallen behind meanwhile.
+ */
+export const APPEND_ONE = `
+  insert into runlog.events
+  select $1, position + 1, $4, $6, $5
+  from (select position, link from runlog.events where store = $1 order by position desc limit 1) as last
+  where position = $2 and link = $3 and case
+    when pg_advisory_xact_lock(${WRITER_LOCK}, hashtext($1)) is null then false
+    else pg_try_advisory_xact_lock(${LISTENER_LOCK}, hashtext($1)) or pg_notify('runlog:' || $1, '') is not null
+  end
+  on conflict do nothing`;
 
 export const LINES = `
-  select string_agg(record, chr(10) order by position) as text, max(position) as through
+  select string_agg(record, chr(10)) as text, max(position) as through
   from (
     select position, record,
       sum(octet_length(record)) over (order by position rows unbounded preceding) - octet_length(record) as before
-    from runlog.events where store = $1 and position between $2 and $3
+    from runlog.events where store = $1 and position between $2 and $3 order by position
   ) as sized
   where before < ${READ_BYTES}`;
 
