@@ -62,9 +62,13 @@ export function readManifest(disk: Disk, layout: Layout): Manifest | undefined {
 }
 
 function refuseManifest({ manifest }: Layout, reason: string): never {
-  refuse("corrupt", `${manifest} is damaged: ${reason}. Mend it, or delete it and run \`runlog init\``, {
-    file: manifest,
-  });
+  refuse(
+    "corrupt",
+    `${manifest} is damaged: ${reason}. Mend it, or delete it and run \`runlog init\` with any --journal or --pages that it had`,
+    {
+      file: manifest,
+    },
+  );
 }
 
 /** Makes the store folder if need be. Any number of processes may do so at once. */

@@ -27,9 +27,10 @@ export async function sealOf(log: Log): Promise<Seal | undefined> {
 }
 
 export function refuseSecondMove(to: string): never {
+  const next = to.startsWith("file:") ? "once that folder has moved it to a server, migrate there" : "migrate to that";
   refuse(
     "journal-moved",
-    `this log was sealed to move to ${to}; migrate to that. If that copy is lost or will never be used, add --force`,
+    `this log was sealed to move to ${to}; ${next}. If that copy is lost or will never be used, add --force`,
     { to },
   );
 }

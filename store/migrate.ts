@@ -43,7 +43,7 @@ async function openTarget(engine: Engine, to: string): Promise<Place> {
     return { url, log: new FileLog({ disk, layout }, { warn }) };
   }
   if (!/^(?!file:)[\w+]+:/i.test(to.trim())) {
-    const advice = "To copy the log into another folder, use `runlog backup DIR`";
+    const advice = "Another folder's files cannot be followed, and `runlog backup DIR` copies the log to a new one";
     refuse("invalid-input", `--to takes a server's URL, or "files" for this store's own journal. ${advice}`);
   }
   const log = await openServerLog(givenAddress(to, warn), { warn, isReceiving: true });

@@ -59,7 +59,9 @@ export const notSealed: Check = {
     // Why the views cannot be read is for other checks to say.
     const to = await engine.read((state) => totalsOf(state).movedTo).catch(() => undefined);
     if (to === undefined) return [];
-    const fix = `runlog migrate --to ${shellWord(to)}`;
+    const fix = to.startsWith("file:")
+      ? "in that folder, `runlog migrate --to files`; in any other, wait until the log is on a server and migrate there"
+      : `runlog migrate --to ${shellWord(to)}`;
     return [{ status: "FAIL", detail: `this log is sealed, and takes no writes: it moved to ${to}`, fix }];
   },
 };

@@ -34,6 +34,7 @@ const DRIVER_OPTIONS = {
 const PARTS =
   /^(postgres(?:ql)?|(?:esdb|kurrentdb)(?:\+discover)?):\/\/(?:([^/?#]*)@)?([^/?#@]*)(\/[^?#@]*)?(?:\?([^#@]*))?$/i;
 const HOST = /^(?:\[[\da-f:]+\]|[\w.%-]*)(?::\d{1,5})?$/i;
+const USER = /^(?:[^%]|%[\da-f]{2})*$/i;
 const STORE_NAME = /^[a-z\d][a-z\d_.-]{0,39}$/;
 
 /** The text is never repeated: it may hold a password. */
@@ -72,6 +73,7 @@ export function parseAddress(text: string): Address {
   if (kind === "postgres" && hosts.includes(",")) refuseUrl("may name only one PostgreSQL host");
   if (kind === "esdb" && (hosts === "" || path.length > 1)) refuseUrl("needs a host, and no path");
   const user = login.split(":")[0]!;
+  if (!USER.test(user)) refuseUrl("has a user name that is not percent-encoded");
   const { store, options, hadPassword } = parseQuery(kind, query);
   return {
     ...{ kind, store, user, hosts, path },

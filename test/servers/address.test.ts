@@ -40,6 +40,7 @@ t.test("a URL that is unclear is refused, and never repeated", async (t) => {
     "postgres://db/fleet?store=it's",
     "postgres://db/fleet?store=a&store=b",
     "postgres://db/fleet?sslpassword=s3cret",
+    "esdb://a%zz@db",
     "esdb://db/fleet",
     "esdb://db?throwOnAppendFailure=false",
   ];
