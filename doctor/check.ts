@@ -23,5 +23,8 @@ export interface Check {
   /** What to say when there is no problem. Without it, the check is then silent. */
   readonly healthy?: string;
   readonly isDeep?: boolean;
+  /** When it fails, no later check can be made. */
+  readonly isVital?: boolean;
+  appliesTo?(engine: Engine): boolean;
   examine(examination: Examination): Problem[] | Promise<Problem[]>;
 }

@@ -8,11 +8,15 @@ import { pageFiles, pageProvenance, pagePurges } from "./checks/pages.ts";
 import { permissions } from "./checks/permissions.ts";
 import { viewsMatchReplay } from "./checks/replay.ts";
 import { sessionsAlive, unrecordedFacts } from "./checks/sessions.ts";
+import { localLag, notSealed, serverAnswers } from "./checks/server.ts";
 import { viewsFollowLog } from "./checks/views.ts";
 
 export const CHECKS: readonly Check[] = [
+  serverAnswers,
   integrity,
+  notSealed,
   viewsFollowLog,
+  localLag,
   viewsMatchReplay,
   eventHeadroom,
   byteHeadroom,

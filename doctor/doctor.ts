@@ -42,8 +42,12 @@ export async function diagnose(engine: Engine, { deep = false } = {}): Promise<D
   }
   const isCurrent = await engine.read(() => true).catch(() => false);
   const checks: Finding[] = [];
-  for (const check of CHECKS) if (deep || !check.isDeep) checks.push(...(await runCheck(check, engine, isCurrent)));
   const has = (status: Severity): boolean => checks.some((finding) => finding.status === status);
+  for (const check of CHECKS) {
+    if ((check.isDeep && !deep) || check.appliesTo?.(engine) === false) continue;
+    checks.push(...(await runCheck(check, engine, isCurrent)));
+    if (check.isVital && has("FAIL")) break;
+  }
   return { status: has("FAIL") ? "FAIL" : has("WARN") ? "WARN" : "OK", checks };
 }
 

@@ -47,7 +47,7 @@ async function consultViews({ views }: Engine): Promise<{ seen: number; areAstra
 export async function salvage(engine: Engine, dryRun: boolean): Promise<Salvage> {
   const { log, disk, layout } = engine;
   if (!(log instanceof FileLog)) {
-    refuse("unsupported", "a server's events cannot be rewritten; move the log to files with `runlog migrate --to`");
+    refuse("unsupported", "a server's events cannot be rewritten; run `runlog migrate --to files --as-is` first");
   }
   const { seen, areAstray } = await consultViews(engine);
   const actions: Action[] = [];

@@ -5,6 +5,7 @@ import { requireRun } from "../commands/guards.ts";
 import type { AnyEventType, Event, EventOf } from "../journal/event.ts";
 import { eventOf, type LogRecord } from "../journal/record.ts";
 import { runs } from "../projections/runs.ts";
+import { codeOf } from "../system/errors.ts";
 
 export type TypeFilter = readonly (AnyEventType | string)[];
 
@@ -52,17 +53,23 @@ export async function* eventBatches(engine: Engine, query: EventQuery, follow: b
   const span =
     run === undefined || follow ? undefined : await engine.read((state) => requireRun(run, state.get(runs, run)));
   engine.requireOpen();
+  let to: number | undefined;
   for (let from = Math.max(asked, span?.firstPosition ?? 1, 1); !signal.aborted;) {
-    const to = span?.lastPosition ?? (await log.head()).position;
-    if (from <= to) {
-      for await (const records of log.read(from, to)) {
+    try {
+      to = span?.lastPosition ?? (await log.head()).position;
+      for await (const records of from <= to ? log.read(from, to) : []) {
         // Closing the store ends a subscription, but must not make part of a history look like all of it.
         if (!follow) engine.requireOpen();
         if (signal.aborted) return;
+        from += records.length;
         const events = select(records);
         if (events.length > 0) yield events;
       }
-      from = to + 1;
+    } catch (error) {
+      if (follow && signal.aborted) return;
+      // A subscription that has reached its server once outlasts an outage.
+      if (!follow || to === undefined || codeOf(error) !== "log-unreachable") throw error;
+      to = Math.min(to, from - 1);
     }
     if (!follow || signal.aborted) return;
     await log.changed(to, signal);

@@ -4,6 +4,7 @@ import { Engine } from "../commands/engine.ts";
 import type { AnyEventType } from "../journal/event.ts";
 import { DEFAULT_MANIFEST, readManifest, storeExists, writeManifest } from "../journal/manifest.ts";
 import { BUILT_IN_PROJECTIONS } from "../projections/built-in.ts";
+import { pageChanges } from "../projections/pages/changes.ts";
 import type { Projection } from "../projections/projection.ts";
 import { loadChecksum } from "../system/checksum.ts";
 import { type Disk, systemDisk } from "../system/disk.ts";
@@ -66,8 +67,9 @@ export async function openEngine(setup: EngineSetup = {}): Promise<Engine> {
   const layout = layoutOf(locateStore(setup.dir));
   const manifest = readManifest(disk, layout);
   return new Engine({
-    ...{ disk, layout, processes, projections, warn, readOnly, catchUpLimit },
-    log: await openLog({ disk, layout }, manifest ?? DEFAULT_MANIFEST, { warn, lockWaitMs, segmentBytes }),
+    ...{ disk, layout, processes, warn, readOnly, catchUpLimit },
+    projections: manifest?.journal === undefined ? projections : [...projections, pageChanges],
+    log: await openLog({ disk, layout }, manifest ?? DEFAULT_MANIFEST, { warn, lockWaitMs, segmentBytes, readOnly }),
     pagesDir: resolve(layout.dir, manifest?.pages ?? "pages"),
     schemas: new Map(events.flatMap(({ type, schema }) => (schema ? [[type, schema]] : []))),
     waitMs: lockWaitMs,

@@ -10,6 +10,7 @@ import { recover, type RecoverOptions, type Recovery } from "../recovery/recover
 import { copyJson } from "../system/json.ts";
 import { Config } from "./config.ts";
 import { eachEvent, eventBatches, type EventIn, type EventQuery, type TypeFilter } from "./events.ts";
+import { followPages } from "./page-follower.ts";
 import { Pages } from "./pages/pages.ts";
 import type { RunHandle } from "./run.ts";
 import { Runs } from "./runs.ts";
@@ -33,6 +34,7 @@ export class Store {
 
   /** @internal */
   readonly engine: Engine;
+  private readonly endFollowing: (() => void) | undefined;
 
   /** @internal */
   constructor(engine: Engine) {
@@ -43,6 +45,7 @@ export class Store {
     this.pages = new Pages(engine);
     this.config = new Config(engine);
     this.sessions = new Sessions(engine);
+    this.endFollowing = followPages(engine);
   }
 
   /** The rows of one of your projections, always up to date with every process's writes. */
@@ -113,6 +116,7 @@ export class Store {
 
   /** Waits for writes under way, then lets go of every file. Nothing acknowledged depends on it. */
   close(): Promise<void> {
+    this.endFollowing?.();
     return this.engine.close();
   }
 }

@@ -8,6 +8,7 @@ import { hookCommands } from "./commands/hooks.ts";
 import { initCommand } from "./commands/init.ts";
 import { logCommand } from "./commands/log.ts";
 import { measureCommands } from "./commands/measure.ts";
+import { migrateCommand } from "./commands/migrate.ts";
 import { pageCommands } from "./commands/page.ts";
 import { recoveryCommands } from "./commands/recovery.ts";
 import { runCommands } from "./commands/run.ts";
@@ -21,6 +22,6 @@ export const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   "Runs and events:": [runCommands, dispatchCommands, approvalCommands, appendCommand, logCommand],
   "Pages:": [pageCommands, synthesisCommands],
   "Agent sessions:": [sessionCommands, hookCommands],
-  "Health and repair:": [doctorCommand, recoveryCommands],
+  "Health and repair:": [doctorCommand, recoveryCommands, migrateCommand],
   "Measuring:": [measureCommands],
 };
