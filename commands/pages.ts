@@ -11,10 +11,12 @@ import {
   TRANSCRIPT_FIELDS,
   transcriptFields,
 } from "../projections/pages/provenance.ts";
+import { slugOf } from "../projections/pages/slug.ts";
 import { isBlank } from "../projections/pages/text.ts";
 import { checksum } from "../system/checksum.ts";
 import { refuse } from "../system/errors.ts";
 import type { JsonObject } from "../system/json.ts";
+import { isUnrecordedWork, slugFor } from "./backfill/slugs.ts";
 import { type Context, type Decision, defineCommand } from "./command.ts";
 import { requireDispatch } from "./dispatches.ts";
 import { requireUnfinished } from "./guards.ts";
@@ -56,20 +58,24 @@ export interface PutResult extends PageRef {
 
 /** The one way in for a page, whoever proposes it. */
 export function decidePut(proposal: Proposal, context: Context): Decision<PutResult> {
-  const { run, slug } = proposal;
+  const { run } = proposal;
   requireUnfinished(run, context.run);
+  const slug = slugFor(context.state, proposal);
   const dispatch = proposal.dispatch === undefined ? undefined : requireDispatch(context, run, proposal.dispatch);
   const before = context.state.get(pages, slug);
   const { owned, fields, generated, dropped } = provenance(proposal, before, dispatch);
   const stamped = stamp(proposal.markdown, owned, fields);
   const text = renderMarkdown(stamped);
   const hash = checksum(text);
-  const path = proposal.path ?? pathOf(before ?? proposal);
+  // The path was chosen before the commit, and the slug may have been taken since.
+  const path = proposal.path && slugOf(proposal.path) === slug ? proposal.path : pathOf(before ?? { slug });
   const sources = proposal.synthesis?.sources ?? before?.sources;
   const notes = dropped.length > 0 ? { dropped } : {};
 
   const isSame = before?.hash === hash && pathOf(before) === path && before.generated === generated;
-  if (isSame && !before.removed) return { events: [], result: { slug, revision: before.revision, ...notes } };
+  if (isSame && !before.removed && !isUnrecordedWork(context.state, run, dispatch, slug)) {
+    return { events: [], result: { slug, revision: before.revision, ...notes } };
+  }
   const revision = (before?.revision ?? 0) + 1;
   const put: NewEvent = PagePut({
     slug,
@@ -95,7 +101,8 @@ export const putPage = defineCommand({
     .transform(({ content, ...input }) => ({ ...input, markdown: parseMarkdown(content) })),
   identity: (input) => ({ ...input, path: undefined, adopted: undefined }),
   decide(input, context) {
-    const { slug, markdown, allowEmpty, isImport } = input;
+    const { markdown, allowEmpty, isImport } = input;
+    const slug = slugFor(context.state, input);
     const live = livePage(context.state, slug);
     requireRevision(slug, live, input.ifRevision);
     const isBlanking = live ? !live.isBlank : !isImport && markdown.header === undefined;

@@ -2,7 +2,7 @@ import type { EventOf } from "../../journal/event.ts";
 import { chunkRefOf, type ChunkRequest, type ChunkResult, EXIT_TRY_LATER } from "../../journal/events/backfill.ts";
 import { DispatchCompleted, DispatchFailed, DispatchRequested } from "../../journal/events/dispatches.ts";
 import { PagePut } from "../../journal/events/pages.ts";
-import { defineProjection } from "../projection.ts";
+import { defineProjection, type State } from "../projection.ts";
 
 export interface ChunkRecord {
   readonly mark: string;
@@ -101,3 +101,8 @@ export const transcripts = defineProjection({
     return { ...record, isWhole: true, chunks: chunks.filter((chunk) => !retired.has(chunk.mark)) };
   },
 });
+
+export function chunkRecordOf(state: State, run: string, dispatchId: string | undefined): ChunkRecord | undefined {
+  const ref = chunkRefOf(run, dispatchId);
+  return ref && state.get(transcripts, ref.key)?.chunks.find(({ mark }) => mark === ref.mark);
+}

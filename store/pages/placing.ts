@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { slugFor } from "../../commands/backfill/slugs.ts";
 import type { Receipt } from "../../commands/command.ts";
 import type { Engine } from "../../commands/engine.ts";
 import type { Id } from "../../commands/fields.ts";
@@ -48,14 +49,17 @@ export function refuseForeignFile({ pageFolder: { root } }: Engine, slug: string
 interface Write {
   readonly slug: string;
   readonly run: string;
+  readonly dispatch?: string;
   readonly key?: string;
   readonly ifRevision?: number;
 }
 
 /** Refuses a write that the page's file forbids. For a new page, it gives the path that the file is to have. */
-export async function checkFile(engine: Engine, { slug, run, key, ifRevision }: Write): Promise<string | undefined> {
+export async function checkFile(engine: Engine, write: Write): Promise<string | undefined> {
+  const { run, key, ifRevision } = write;
   // A retry gets its first answer, whatever has become of the file.
   if (key !== undefined && (await engine.read((state) => state.get(keys, within(run, key))))) return undefined;
+  const slug = write.dispatch === undefined ? write.slug : await engine.read((state) => slugFor(state, write));
   const look = (): Promise<Placement> => engine.read((state) => placementOf(engine, state, slug));
   const isInTheWay = ({ standing }: Placement): boolean =>
     standing === "foreign" || (standing === "edited" && ifRevision !== undefined);

@@ -1,0 +1,67 @@
+type Span = readonly [from: number, to: number];
+
+interface Finding {
+  readonly range: Span;
+  readonly message: { readonly KEY?: string } | undefined;
+}
+
+interface Rule {
+  readonly meta: { readonly id: string };
+  create(context: object, options: object): { file(source: object): unknown };
+}
+
+export const MASK = "[masked]";
+
+/** It lets a comment in the text turn the other rules off, and a transcript is not to be trusted with that. */
+const COMMENT_RULE = "@secretlint/secretlint-rule-filter-comments";
+
+/** Under this name the npm rule also looks for `_authToken`. No rule opens it. */
+const SOURCE = { filePath: ".npmrc", ext: "" };
+
+let loading: Promise<readonly Rule[]> | undefined;
+
+async function loadRules(): Promise<readonly Rule[]> {
+  const { rules } = await import("@secretlint/secretlint-rule-preset-recommend");
+  return (rules as Rule[]).filter(({ meta }) => meta.id !== COMMENT_RULE);
+}
+
+/**
+ * Where secretlint's recommended rules find credentials, in order. The rules are called directly: `lintSource`
+ * keeps a profile of every call for the life of the process, and searches all of it on each.
+ */
+export async function findSecrets(content: string): Promise<Span[]> {
+  const spans: Span[] = [];
+  const context = {
+    createTranslator: () => (_: string, values: unknown) => values,
+    report({ range: [from, to], message }: Finding): void {
+      // For an AWS secret the range has the key's length, but begins at the name in front of it.
+      const at = message?.KEY ? content.indexOf(message.KEY, from) : -1;
+      spans.push(at < 0 ? [from, to] : [at, at + message!.KEY!.length]);
+    },
+  };
+  for (const rule of await (loading ??= loadRules())) {
+    await rule.create(context, { enableIDScanRule: true }).file({ ...SOURCE, content });
+  }
+  return spans.sort((a, b) => a[0] - b[0]);
+}
+
+/** A part of a text, with the secrets of the whole masked, so that one which lies across a cut is hidden on both sides. */
+export function maskedSlice(text: string, secrets: readonly Span[], from: number, to = text.length): string {
+  let masked = "";
+  let next = from;
+  for (const [start, end] of secrets) {
+    if (end <= next || start >= to) continue;
+    if (start >= next || masked === "") masked += text.slice(next, start) + MASK;
+    next = end;
+  }
+  return masked + text.slice(next, to);
+}
+
+const EXCERPT_CHARS = 2000;
+
+/** The end of a subagent's words, fit for the journal. */
+export async function excerptOf(text: string, mask: boolean): Promise<string> {
+  const from = Math.max(0, text.length - EXCERPT_CHARS);
+  const isInsidePair = text.codePointAt(from - 1)! > 0xffff;
+  return maskedSlice(text, mask ? await findSecrets(text) : [], isInsidePair ? from + 1 : from).trim();
+}

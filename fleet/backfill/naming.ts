@@ -1,0 +1,35 @@
+import { basename, dirname, extname } from "node:path";
+import * as z from "zod";
+import type { Conversation } from "./sessions.ts";
+
+// What a transcript's path and text say about it. Nothing here guesses.
+
+const daySchema = z.iso.date();
+const asDay = (text: string | undefined): string | undefined => daySchema.safeParse(text).data;
+
+const DAY_IN_NAME = /(?<!\d)\d{4}-\d\d-\d\d(?!\d)/;
+/** A day with a time, or one that a line such as "Date:" gives. A day that is only spoken of is neither. */
+const TIMESTAMP = /(?<!\d)(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d|^\W{0,4}(?:date|created)\W{1,6}(\d{4}-\d\d-\d\d)/im;
+const SOURCE = /^[a-z\d]+(-[a-z\d]+)*$/;
+
+export function transcriptIdOf(file: string): string {
+  return basename(file, extname(file))
+    .replace(/(?<=\S)--[\da-f]+$/i, "")
+    .replace(/\p{Cc}|^\s+$/gu, "_")
+    .normalize();
+}
+
+export function dayInPath(path: string): string | undefined {
+  return asDay(DAY_IN_NAME.exec(basename(path))?.[0]) ?? asDay(basename(dirname(path)));
+}
+
+export function dayInContent({ text, timestamp }: Conversation): string | undefined {
+  const [, stamped, labelled] = TIMESTAMP.exec(timestamp ?? text) ?? [];
+  return asDay(stamped ?? labelled);
+}
+
+/** From `<source>/<date>/<id>.md`. */
+export function sourceInPath(path: string): string | undefined {
+  const [, date, source = ""] = path.split("/").reverse();
+  return asDay(date) && SOURCE.test(source) ? source : undefined;
+}
