@@ -106,7 +106,9 @@ export async function runBackfill(store: Store, given: BackfillOptions): Promise
     cooldownUntil: isUrged ? undefined : cooldownEnd(state, timestamp()),
   }));
   if (options.dryRun) {
-    return { ...describePlan(await planBackfill(engine, corpus, options, settings), options), cooldownUntil };
+    const plan = await planBackfill(engine, corpus, options, settings);
+    if (options.signal?.aborted) return { ...NOTHING, status: "cancelled" };
+    return { ...describePlan(plan, options), cooldownUntil };
   }
   if (cooldownUntil) return { ...NOTHING, status: "cooldown", cooldownUntil };
 

@@ -6,13 +6,13 @@ import { refuseLaunch } from "../attached.ts";
 import type { Answer, Caller } from "./agent.ts";
 
 /** No page can be larger. */
-export const MAX_OUTPUT_BYTES = MAX_COMMAND_BYTES;
+const MAX_OUTPUT_BYTES = MAX_COMMAND_BYTES;
 
 /** Far more than is journaled, so that a credential across the start of the excerpt is still recognised. */
 const KEPT_STDERR_CHARS = 20_000;
 
 /** For a child to end after SIGTERM, and for what it left behind to let go of its output. */
-export const GRACE_MS = 1000;
+const GRACE_MS = 1000;
 
 export function signalGroup(leader: number, signal: NodeJS.Signals): void {
   try {

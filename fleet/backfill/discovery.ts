@@ -53,6 +53,7 @@ export interface Found {
   readonly sha256: string;
   readonly opening: string;
   readonly modifiedMs: number;
+  readonly damagedLine?: number;
   readonly chunks: readonly Chunk[];
 }
 
@@ -129,6 +130,7 @@ async function examine({ root, only }: Corpus, file: string, options: Options, s
     sha256: content.sha256,
     opening: sha256(text.slice(0, OPENING_CHARS)).slice(0, 12),
     modifiedMs,
+    damagedLine: content.damagedLine,
     chunks: chunksOf(text, settings["backfill.chunk_chars"]),
   } satisfies Found;
 }

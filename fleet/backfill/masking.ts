@@ -10,7 +10,7 @@ interface Rule {
   create(context: object, options: object): { file(source: object): unknown };
 }
 
-export const MASK = "[masked]";
+const MASK = "[masked]";
 
 /** It lets a comment in the text turn the other rules off, and a transcript is not to be trusted with that. */
 const COMMENT_RULE = "@secretlint/secretlint-rule-filter-comments";
@@ -45,7 +45,7 @@ export async function findSecrets(content: string): Promise<Span[]> {
   return spans.sort((a, b) => a[0] - b[0]);
 }
 
-/** A part of a text, with the secrets of the whole masked, so that one which lies across a cut is hidden on both sides. */
+/** A part of a text, with the secrets of the whole masked: one that lies across a cut is hidden on both sides. */
 export function maskedSlice(text: string, secrets: readonly Span[], from: number, to = text.length): string {
   let masked = "";
   let next = from;

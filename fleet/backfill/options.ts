@@ -9,7 +9,7 @@ const flag = z.boolean().default(false);
 const callback = <Signature>() => z.custom<Signature>((value) => typeof value === "function", "must be a function");
 
 const DAY_SECONDS = 86_400;
-export const MAX_PROMPT_CHARS = 1_000_000;
+const MAX_PROMPT_CHARS = 1_000_000;
 
 const schema = z.strictObject({
   /** A folder of transcripts, or one file. */

@@ -109,5 +109,8 @@ export async function planBackfill(
     } else if (chosen.length === options.limit) skips.push({ file, reason: "over-limit" });
     else chosen.push(jobs);
   }
+  for (const { file, damagedLine } of chosen.map((jobs) => jobs[0]!.match.found)) {
+    if (damagedLine) engine.warn(`${file}: line ${damagedLine} is not JSON; such lines are left out of the transcript`);
+  }
   return { jobs: chosen.flat(), skips: skips.sort((a, b) => compareText(a.file, b.file)), parked };
 }

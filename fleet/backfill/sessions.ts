@@ -7,6 +7,8 @@ export interface Conversation {
   readonly text: string;
   readonly source?: "claude-code" | "codex";
   readonly timestamp?: string;
+  /** The first line that is not JSON, other than a torn last one. */
+  readonly damagedLine?: number;
 }
 
 const blocks = z.array(z.object({ type: z.string(), text: z.unknown().optional() }));
@@ -53,7 +55,7 @@ function turnOf(line: z.output<typeof knownLine>): Turn {
 
 function parseLine(bytes: Buffer): { timestamp?: unknown } | null | undefined {
   try {
-    return JSON.parse(bytes.toString().trim()) as object;
+    return JSON.parse(bytes.toString().trim() || "null") as object | null;
   } catch {
     return undefined;
   }
@@ -63,9 +65,11 @@ function parseLine(bytes: Buffer): { timestamp?: unknown } | null | undefined {
 export async function readConversation(bytes: AsyncIterable<Buffer>, maxLineBytes: number): Promise<Conversation> {
   const turns: Turn[] = [];
   let timestamp: string | undefined;
+  let damagedLine: number | undefined;
   for await (const lines of splitLines(bytes, maxLineBytes)) {
     for (const line of lines) {
       const value = parseLine(line.bytes);
+      if (value === undefined && line.terminated) damagedLine ??= line.number;
       if (typeof value?.timestamp === "string") timestamp ??= value.timestamp;
       const known = knownLine.safeParse(value).data;
       const turn = known && turnOf(known);
@@ -75,5 +79,5 @@ export async function readConversation(bytes: AsyncIterable<Buffer>, maxLineByte
   // A subagent's own file holds nothing but side lines.
   const said = turns.every((turn) => turn.isAside) ? turns : turns.filter((turn) => !turn.isAside);
   const text = said.map((turn) => `## ${turn.speaker}\n\n${turn.text.trim()}\n`).join("\n");
-  return { text: text.toWellFormed(), source: said[0]?.source, timestamp };
+  return { text: text.toWellFormed(), source: said[0]?.source, timestamp, damagedLine };
 }

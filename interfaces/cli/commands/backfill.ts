@@ -15,15 +15,15 @@ const EXIT_CODES: Partial<Record<string, number>> = { failed: 1, paused: 1, canc
 
 const runBackfill = action<Flags>(async ({ args: [corpus = "", ...command], options, open }) => {
   const { timeout: timeoutSeconds, backoff: backoffSeconds, prompt: promptFile, ...flags } = options;
+  const prompt = promptFile === undefined ? undefined : await readPrompt(promptFile);
   const stop = new AbortController();
   for (const signal of STOPPING_SIGNALS) process.on(signal, () => stop.abort());
   // Work that takes days must outlive whatever was reading its progress.
   process.stderr.on("error", () => undefined);
   const view = new ProgressView();
   const result = await backfill(await open({ readOnly: flags.dryRun }), {
-    ...{ ...flags, corpus, timeoutSeconds, backoffSeconds },
+    ...{ ...flags, corpus, prompt, timeoutSeconds, backoffSeconds },
     command: command.length > 0 ? command : undefined,
-    prompt: promptFile === undefined ? undefined : await readPrompt(promptFile),
     signal: stop.signal,
     onProgress: (event) => view.show(event),
   }).finally(() => view.end());

@@ -65,7 +65,7 @@ t.test("killed at random moments until it is done, a backfill makes each page on
   );
   t.equal(readdirSync(join(store.pages.dir, "transcripts")).length, TRANSCRIPTS);
   t.strictSame(
-    (await store.doctor({ deep: true })).checks.filter(({ status }) => status === "FAIL"),
+    (await store.doctor({ deep: true })).checks.filter(({ status }) => status !== "OK"),
     [],
   );
 });

@@ -82,6 +82,13 @@ t.test("native sessions are reduced to what was said", async (t) => {
   );
 });
 
+t.test("a damaged line of a session is warned about, and a torn last one is not", async (t) => {
+  const said = (text) => jsonl(claude("user", text));
+  const { run, store } = await given(t, { "a.jsonl": `${said("a")}\n{oops\n`, "b.jsonl": `${said("b")}{"ty` });
+  t.equal((await run()).completed, 2);
+  t.strictSame(store.warnings, ["a.jsonl: line 3 is not JSON; such lines are left out of the transcript"]);
+});
+
 t.test("each skipped file has its reason", async (t) => {
   const long = (word) => `${word} `.repeat(1000);
   const files = {
