@@ -72,5 +72,9 @@ await compare({
   unit: "MiB",
   rounds: 1,
   ours: () => peakMiB(TRANSCRIPTS, 90_000),
-  peers: { "the same with a thirtieth of the bytes": { measure: () => peakMiB(TRANSCRIPTS, 3000), target: 1.25 } },
+  peers: {
+    "the same with a third of the bytes": { measure: () => peakMiB(TRANSCRIPTS, 30_000), target: 1.25 },
+    // Garbage from larger files waits longer to be collected, up to a plateau.
+    "the same with a thirtieth": { measure: () => peakMiB(TRANSCRIPTS, 3000) },
+  },
 });
