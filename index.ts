@@ -1,6 +1,8 @@
 export type { Receipt } from "./commands/command.ts";
 export type { Id } from "./commands/fields.ts";
 export type { Diagnosis, Finding } from "./doctor/doctor.ts";
+export type { Agent, Task } from "./fleet/backfill/agent.ts";
+export { backfill, type BackfillEvent, type BackfillOptions, type BackfillResult } from "./fleet/backfill/index.ts";
 export { type CommandOutcome, dispatchCommand } from "./fleet/dispatch-command.ts";
 export { type Restart, restartSessions } from "./fleet/restart-sessions.ts";
 export { runSession, type SessionOutcome } from "./fleet/run-session.ts";
@@ -21,6 +23,7 @@ export { defineProjection, type Projection } from "./projections/projection.ts";
 export type { RunStatus } from "./projections/runs.ts";
 export type { BrigadeImport } from "./recovery/brigade/import.ts";
 export type { RecoverOptions, Recovery } from "./recovery/recover.ts";
+export type { BackfillStatus } from "./store/backfills.ts";
 export type { EventQuery } from "./store/events.ts";
 export { initStore } from "./store/init.ts";
 export { type MigrateOptions, migrateStore, type Migration } from "./store/migrate.ts";

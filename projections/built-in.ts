@@ -1,4 +1,6 @@
 import { approvals } from "./approvals.ts";
+import { backfills } from "./backfill/backfills.ts";
+import { transcripts } from "./backfill/transcripts.ts";
 import { dispatches, openDispatches } from "./dispatches.ts";
 import { keys } from "./keys.ts";
 import { milestones } from "./milestones.ts";
@@ -27,4 +29,6 @@ export const BUILT_IN_PROJECTIONS: readonly Projection[] = [
   purges,
   links,
   searchable,
+  backfills,
+  transcripts,
 ];

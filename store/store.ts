@@ -8,6 +8,7 @@ import type { BrigadeImport } from "../recovery/brigade/import.ts";
 import { rebuildViews } from "../recovery/rebuild.ts";
 import { recover, type RecoverOptions, type Recovery } from "../recovery/recover.ts";
 import { copyJson } from "../system/json.ts";
+import { type BackfillStatus, backfillStatus } from "./backfills.ts";
 import { Config } from "./config.ts";
 import { eachEvent, eventBatches, type EventIn, type EventQuery, type TypeFilter } from "./events.ts";
 import { followPages } from "./page-follower.ts";
@@ -87,6 +88,11 @@ export class Store {
 
   status(): Promise<Status> {
     return readStatus(this.engine);
+  }
+
+  /** How the latest backfill stands, and what is parked. */
+  backfillStatus(): Promise<BackfillStatus> {
+    return backfillStatus(this.engine);
   }
 
   doctor(options?: { deep?: boolean }): Promise<Diagnosis> {

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { appendCommand } from "./commands/append.ts";
 import { approvalCommands } from "./commands/approval.ts";
+import { backfillCommand } from "./commands/backfill.ts";
 import { configCommands } from "./commands/config.ts";
 import { dispatchCommands } from "./commands/dispatch.ts";
 import { doctorCommand } from "./commands/doctor.ts";
@@ -20,7 +21,7 @@ import { synthesisCommands } from "./commands/synthesis.ts";
 export const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   "The store:": [initCommand, statusCommand, configCommands],
   "Runs and events:": [runCommands, dispatchCommands, approvalCommands, appendCommand, logCommand],
-  "Pages:": [pageCommands, synthesisCommands],
+  "Pages:": [pageCommands, synthesisCommands, backfillCommand],
   "Agent sessions:": [sessionCommands, hookCommands],
   "Health and repair:": [doctorCommand, recoveryCommands, migrateCommand],
   "Measuring:": [measureCommands],
