@@ -3,6 +3,7 @@ import { appendCommand } from "./commands/append.ts";
 import { approvalCommands } from "./commands/approval.ts";
 import { backfillCommand } from "./commands/backfill.ts";
 import { configCommands } from "./commands/config.ts";
+import { demoCommand } from "./commands/demo.ts";
 import { dispatchCommands } from "./commands/dispatch.ts";
 import { doctorCommand } from "./commands/doctor.ts";
 import { hookCommands } from "./commands/hooks.ts";
@@ -19,7 +20,7 @@ import { synthesisCommands } from "./commands/synthesis.ts";
 
 /** Under the headings of --help. A command loads what is slow to import only when it runs. */
 export const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
-  "The store:": [initCommand, statusCommand, configCommands],
+  "The store:": [demoCommand, initCommand, statusCommand, configCommands],
   "Runs and events:": [runCommands, dispatchCommands, approvalCommands, appendCommand, logCommand],
   "Pages:": [pageCommands, synthesisCommands, backfillCommand],
   "Agent sessions:": [sessionCommands, hookCommands],
