@@ -9,7 +9,8 @@ import {
   replaceViews,
   ViewDatabase,
 } from "../projections/views/database.ts";
-import { requireSameHistory, Views } from "../projections/views/views.ts";
+import { requireSameHistory } from "../projections/views/history.ts";
+import { Views } from "../projections/views/views.ts";
 import { withLock } from "../system/lock.ts";
 
 /** Views ahead of the log are the only trace of lost events, so they must not be replaced quietly. */

@@ -38,8 +38,10 @@ export const viewsMatchReplay: Check = {
     const replayed = new Views(engine.log, { ...options, file: ViewDatabase.temporary(), progress });
     try {
       const problems = await stored.use(() => replayed.use(() => compare(stored, replayed), stored.head));
-      if (!stored.damage) return problems;
-      return [{ status: "FAIL", detail: `the stored views are damaged (${stored.damage})`, fix: "runlog rebuild" }];
+      if (!stored.file.damage) return problems;
+      return [
+        { status: "FAIL", detail: `the stored views are damaged (${stored.file.damage})`, fix: "runlog rebuild" },
+      ];
     } finally {
       await Promise.all([stored.close(), replayed.close()]);
     }

@@ -46,7 +46,7 @@ export const localLag: Check = {
   appliesTo: isShared,
   examine: ({ engine: { views }, read }) =>
     read(() => {
-      const isOnDisk = views.database.ino !== undefined;
+      const isOnDisk = views.file.database!.ino !== undefined;
       const lag = views.head.position - (isOnDisk ? views.folds[0]!.stored.position : 0);
       if (lag <= MAX_LAG_EVENTS) return [];
       return [{ status: "WARN", detail: `this machine is ${lag} events behind the shared log`, fix: "runlog recover" }];

@@ -1,4 +1,5 @@
-import { requireSameHistory, type Views } from "../../projections/views/views.ts";
+import { requireSameHistory } from "../../projections/views/history.ts";
+import type { Views } from "../../projections/views/views.ts";
 import { codeOf, messageOf } from "../../system/errors.ts";
 import { counted } from "../../system/text.ts";
 import type { Check, Problem } from "../check.ts";
@@ -8,8 +9,12 @@ function problemsOf(views: Views, isReadOnly: boolean): Problem[] {
     if (checkpoint.position >= views.head.position) requireSameHistory(checkpoint, views.head);
   }
   const problems: Problem[] = [];
-  if (views.damage && isReadOnly) {
-    problems.push({ status: "WARN", detail: `the stored views are damaged (${views.damage})`, fix: "runlog rebuild" });
+  if (views.file.damage && isReadOnly) {
+    problems.push({
+      status: "WARN",
+      detail: `the stored views are damaged (${views.file.damage})`,
+      fix: "runlog rebuild",
+    });
   }
   for (const { projection, failure, skipped, lastSkipped } of views.folds) {
     if (failure)

@@ -1,15 +1,15 @@
-import { dirname } from "node:path";
 import type { Log } from "../../journal/log.ts";
-import { type Head, headAt, type LogRecord, ORIGIN } from "../../journal/record.ts";
-import { systemDisk } from "../../system/disk.ts";
-import { messageOf, type Progress, refuse, type Warn } from "../../system/errors.ts";
+import { type Head, headAt, type LogRecord } from "../../journal/record.ts";
+import { messageOf, type Progress, refuse } from "../../system/errors.ts";
 import { Serial } from "../../system/serial.ts";
 import { BUILT_IN_PROJECTIONS } from "../built-in.ts";
 import type { Projection, Range, State } from "../projection.ts";
-import { type Checkpoint, isBusy, isDamage, replaceViews, ViewDatabase } from "./database.ts";
+import { type Checkpoint, isBusy, isDamage, NO_CHECKPOINT } from "./database.ts";
 import { Fold } from "./fold.ts";
+import { requireSameHistory } from "./history.ts";
 import type { Table } from "./table.ts";
 import { SPECIAL_TABLES } from "./tables.ts";
+import { ViewFile, type ViewFileOptions } from "./view-file.ts";
 
 /** The tail is what a cold command must fold after a crash, so it is kept short. */
 const TAIL_EVENTS = 4096;
@@ -19,16 +19,9 @@ const IDLE_MS = 100;
 const TABLE_WAIT_MS = 5;
 const MAX_TABLE_WAITS = 2000;
 
-export interface ViewOptions {
-  /** Where the rows are kept, or a database that is this object's alone. */
-  readonly file: string | ViewDatabase;
-  /** Until this says yes, the file is not made. */
-  readonly hasStore?: () => boolean;
+export interface ViewOptions extends ViewFileOptions {
   readonly custom: readonly Projection[];
-  readonly warn: Warn;
   readonly progress?: Progress;
-  /** Leaves the file as it is, even when it is missing or damaged. */
-  readonly readOnly?: boolean;
   /** Fails with `views-behind` rather than fold more events than this. */
   readonly catchUpLimit?: number;
 }
@@ -38,17 +31,14 @@ export class Views implements State {
   readonly folds: readonly Fold[];
   /** Every checkpoint in the file, those of projections unknown to this process too. */
   checkpoints: readonly Checkpoint[] = [];
-  /** Why the stored views were last found to be no good. */
-  damage: string | undefined;
+  readonly file: ViewFile;
 
   private readonly byProjection: Map<Projection, Fold>;
   private readonly builtIn: readonly Fold[];
   private readonly serial = new Serial();
-  private opened: ViewDatabase | undefined;
   private isPinned = false;
   /** Whether every fold has reached the same head since the snapshot was taken. */
   private isLevel = false;
-  private isFileUnusable = false;
   private tail = { events: 0, bytes: 0 };
   private idleTimer: NodeJS.Timeout | undefined;
   private wasUsed = false;
@@ -58,6 +48,7 @@ export class Views implements State {
     private readonly options: ViewOptions,
   ) {
     const { custom, warn } = options;
+    this.file = new ViewFile(options);
     this.builtIn = BUILT_IN_PROJECTIONS.map(
       (projection) => new Fold(projection, false, warn, SPECIAL_TABLES.get(projection)),
     );
@@ -71,10 +62,6 @@ export class Views implements State {
 
   get isWarm(): boolean {
     return this.isLevel;
-  }
-
-  get database(): ViewDatabase {
-    return this.opened!;
   }
 
   get<Row>(projection: Projection<Row>, key: string): Row | undefined {
@@ -112,7 +99,10 @@ export class Views implements State {
     for (let waits = 0; waits < MAX_TABLE_WAITS; waits++) {
       const done = await this.use(() => {
         const fold = this.foldOf(projection);
-        if (fold.hasUnsavedRows && this.flush() === "failed") this.forsakeFile();
+        if (fold.hasUnsavedRows && this.flush() === "failed") {
+          this.file.forsake();
+          this.disconnect();
+        }
         return this.isLevel && !fold.hasUnsavedRows && { answer: work(this, fold.table) };
       });
       if (done) return done.answer;
@@ -164,9 +154,9 @@ export class Views implements State {
 
   /** Writes the tail, never waiting for another writer. A tail that cannot be written stays in memory. */
   private flush(): "failed" | undefined {
-    const database = this.opened;
+    const { database, isWritable } = this.file;
     this.tail = { events: 0, bytes: 0 };
-    if (!database || (this.options.readOnly && database.ino !== undefined)) return "failed";
+    if (!database || !isWritable) return "failed";
     if (this.folds.every((fold) => fold.failure || fold.head.position === fold.stored.position)) return undefined;
     try {
       database.write((checkpoints) => {
@@ -181,13 +171,9 @@ export class Views implements State {
       }
     }
     this.pin();
+    // A writer that never rests would otherwise go on with a file that nobody else reads.
+    if (!this.file.isCurrent()) this.isLevel = false;
     return undefined;
-  }
-
-  /** Goes on with views of this process's own, made afresh. */
-  private forsakeFile(): void {
-    this.isFileUnusable = true;
-    this.disconnect();
   }
 
   private foldOf<Row>(projection: Projection<Row>): Fold<Row> {
@@ -199,7 +185,11 @@ export class Views implements State {
   }
 
   private async takeSnapshot(): Promise<void> {
-    if (!this.opened || this.isReplaced(this.opened)) await this.connect();
+    if (!this.file.isCurrent()) {
+      this.disconnect();
+      const database = await this.file.open();
+      for (const fold of this.folds) fold.restart(database, NO_CHECKPOINT);
+    }
     if (!this.isPinned) this.pin();
   }
 
@@ -249,7 +239,7 @@ export class Views implements State {
 
   /** Takes a snapshot. A fold whose checkpoint has moved, by our flush or another's, starts again from it. */
   private pin(): void {
-    const { database } = this;
+    const database = this.file.database!;
     this.checkpoints = database.pin();
     for (const fold of this.folds) {
       const checkpoint = fold.checkpointIn(this.checkpoints);
@@ -269,9 +259,9 @@ export class Views implements State {
   private async rest(): Promise<void> {
     try {
       if (this.isPinned) this.flush();
-      this.opened?.release();
+      this.file.database?.release();
     } catch (error) {
-      await this.discard(error).catch(() => (this.isFileUnusable = true));
+      await this.discard(error);
     }
     this.unpin();
   }
@@ -282,63 +272,14 @@ export class Views implements State {
     this.idleTimer = undefined;
   }
 
-  /** The file to use: none while there is no store, or a reader that may change nothing finds none. */
-  private usableFile(): string | undefined {
-    const { file, readOnly, hasStore } = this.options;
-    if (typeof file !== "string" || this.isFileUnusable || hasStore?.() === false) return undefined;
-    return (readOnly ? systemDisk.stat(file)?.size : systemDisk.stat(dirname(file))) ? file : undefined;
-  }
-
-  private isReplaced({ ino }: ViewDatabase): boolean {
-    const { file } = this.options;
-    return ino === undefined
-      ? this.usableFile() !== undefined
-      : typeof file === "string" && systemDisk.stat(file)?.ino !== ino;
-  }
-
-  private async connect(): Promise<void> {
-    this.disconnect();
-    const { file, warn } = this.options;
-    const path = this.usableFile();
-    try {
-      this.opened = typeof file !== "string" ? file : path ? await ViewDatabase.open(path) : ViewDatabase.temporary();
-    } catch (error) {
-      if (isDamage(error)) throw error;
-      warn(`${path} cannot be used (${messageOf(error)}), so the views are made afresh for this process`);
-      this.isFileUnusable = true;
-      this.opened = ViewDatabase.temporary();
-    }
-    for (const fold of this.folds) fold.restart(this.opened, fold.checkpointIn([]));
-  }
-
   private disconnect(): void {
     this.unpin();
-    this.opened?.close();
-    this.opened = undefined;
+    this.file.close();
     this.dropDraft();
   }
 
-  private async discard(cause: unknown): Promise<void> {
-    const path = this.usableFile();
+  private discard(cause: unknown): Promise<void> {
     this.disconnect();
-    this.damage = messageOf(cause);
-    if (this.options.readOnly) this.isFileUnusable = true;
-    else if (path) {
-      this.options.warn(`the views were damaged (${this.damage}), and are being rebuilt from the journal`);
-      await replaceViews(path);
-    }
+    return this.file.discard(cause);
   }
-}
-
-export function requireSameHistory(seen: Head, head: Head): void {
-  if (seen.position === ORIGIN.position || (seen.position === head.position && seen.link === head.link)) return;
-  const what =
-    seen.position > head.position
-      ? `the views have seen position ${seen.position}, but the journal ends at ${head.position}`
-      : `the views have seen another event at position ${seen.position} than the journal holds`;
-  refuse(
-    "events-lost",
-    `events are lost: ${what}. Put back the newest journal, or accept the loss with \`runlog recover --salvage\``,
-    { seen: seen.position, position: head.position },
-  );
 }

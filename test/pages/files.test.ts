@@ -87,7 +87,7 @@ t.test("a put is committed when the index cannot be written", async (t) => {
   const store = await tempStore(t);
   await store.pages.put({ slug: "first", content: "x" });
   await store.pages.search("x");
-  store.engine.views.database.sqlite.exec("PRAGMA query_only = ON");
+  store.engine.views.file.database.sqlite.exec("PRAGMA query_only = ON");
   t.equal((await store.pages.put({ slug: "a", content: "findable" })).revision, 1);
   t.equal((await store.pages.search("findable"))[0].slug, "a");
   t.match(store.warnings, [/the views could not be saved/]);

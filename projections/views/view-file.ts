@@ -1,0 +1,75 @@
+import { dirname } from "node:path";
+import { systemDisk } from "../../system/disk.ts";
+import { messageOf, type Warn } from "../../system/errors.ts";
+import { isDamage, replaceViews, ViewDatabase } from "./database.ts";
+
+export interface ViewFileOptions {
+  /** Where the rows are kept, or a database that is the caller's alone. */
+  readonly file: string | ViewDatabase;
+  /** Until this says yes, the file is not made. */
+  readonly hasStore?: () => boolean;
+  /** Leaves the file as it is, even when it is missing or damaged. */
+  readonly readOnly?: boolean;
+  readonly warn: Warn;
+}
+
+/** Chooses the database for a process's views: the store's file where that can be used, else a temporary one. */
+export class ViewFile {
+  database: ViewDatabase | undefined;
+  /** Why the stored views were last found to be no good. */
+  damage: string | undefined;
+  private isForsaken = false;
+
+  constructor(private readonly options: ViewFileOptions) {}
+
+  get isWritable(): boolean {
+    return !this.options.readOnly || this.database?.ino === undefined;
+  }
+
+  /** False once the file has been deleted or replaced, or has come to be usable. */
+  isCurrent(): boolean {
+    const { file } = this.options;
+    if (!this.database || typeof file !== "string") return this.database !== undefined;
+    const { ino } = this.database;
+    return ino === undefined ? this.usablePath() === undefined : systemDisk.stat(file)?.ino === ino;
+  }
+
+  async open(): Promise<ViewDatabase> {
+    const { file, warn } = this.options;
+    if (typeof file !== "string") return (this.database = file);
+    const path = this.usablePath();
+    try {
+      if (path) return (this.database = await ViewDatabase.open(path));
+    } catch (error) {
+      if (isDamage(error)) throw error;
+      warn(`${path} cannot be used (${messageOf(error)}), so the views are made afresh for this process`);
+      this.forsake();
+    }
+    return (this.database = ViewDatabase.temporary());
+  }
+
+  close(): void {
+    this.database?.close();
+    this.database = undefined;
+  }
+
+  /** From the next `open`, this process keeps views of its own. */
+  forsake(): void {
+    this.isForsaken = true;
+  }
+
+  /** Gets rid of a damaged file, which must be closed. */
+  async discard(cause: unknown): Promise<void> {
+    const path = this.usablePath();
+    this.damage = messageOf(cause);
+    if (this.options.readOnly || !path) return this.forsake();
+    this.options.warn(`the views were damaged (${this.damage}), and are being rebuilt from the journal`);
+    await replaceViews(path).catch(() => this.forsake());
+  }
+
+  private usablePath(): string | undefined {
+    const { file, readOnly, hasStore } = this.options;
+    if (typeof file !== "string" || this.isForsaken || hasStore?.() === false) return undefined;
+    return (readOnly ? systemDisk.stat(file)?.size : systemDisk.stat(dirname(file))) ? file : undefined;
+  }
+}
