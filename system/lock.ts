@@ -3,19 +3,18 @@ import { refuse } from "./errors.ts";
 
 export const DEFAULT_LOCK_WAIT_MS = 10_000;
 
-/** Most holders let go within one sync, far sooner than a timer can fire. */
-const SPIN_MS = 2;
+/** How long a busy writer goes on before it looks for waiters. Each hand-over costs a timer's tick and a catch-up. */
+const SLICE_MS = 6;
 /** A turnstile that stays shut this long has a stalled holder, and is passed by for `BYPASS_MS`. */
 const TURNSTILE_PATIENCE_MS = 200;
 const BYPASS_MS = 1000;
 
 /** Asks until the answer is yes or the time is up. */
-export async function poll(attempt: () => boolean, waitMs: number, spinMs = 0): Promise<boolean> {
+export async function poll(attempt: () => boolean, waitMs: number): Promise<boolean> {
   const started = Date.now();
   while (!attempt()) {
-    const waited = Date.now() - started;
-    if (waited >= waitMs) return false;
-    await new Promise((next) => (waited < spinMs ? setImmediate(next) : setTimeout(next, 1)));
+    if (Date.now() - started >= waitMs) return false;
+    await new Promise((next) => setTimeout(next, 1));
   }
   return true;
 }
@@ -88,11 +87,10 @@ export class FairLock extends LockFile {
   private bypassUntil = 0;
   private passedAt = 0;
 
-  /** Takes the lock at once, unless it is held or someone is waiting for it. */
+  /** Takes the lock at once, unless it is held, or our slice is over and someone is waiting. */
   tryAcquireInTurn(): boolean {
     const now = Date.now();
-    // A waiter loses a millisecond at most, and a busy writer saves two system calls on most turns.
-    if (now !== this.passedAt) {
+    if (Math.abs(now - this.passedAt) >= SLICE_MS) {
       if (!this.gate().tryLock()) return false;
       this.gate().unlock();
       this.passedAt = now;
@@ -107,7 +105,7 @@ export class FairLock extends LockFile {
     if (!queued && !bypassing) this.bypassUntil = Date.now() + BYPASS_MS;
     try {
       const left = waitMs - (Date.now() - started);
-      if (!(await poll(() => this.tryAcquire(), left, queued ? SPIN_MS : 0))) refuseAsBusy(this.path, waitMs);
+      if (!(await poll(() => this.tryAcquire(), left))) refuseAsBusy(this.path, waitMs);
       this.passedAt = Date.now();
     } finally {
       if (queued) this.turnstile?.unlock();

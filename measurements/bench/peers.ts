@@ -17,9 +17,9 @@ export interface Peer {
 }
 
 export function bareSqlite(dir: string): Peer {
-  const database = new Sqlite(join(dir, "events.db"));
+  const database = new Sqlite(join(dir, "events.db"), { timeout: 60_000 });
   database.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-    CREATE TABLE events (position INTEGER PRIMARY KEY, run TEXT, seq INTEGER, at TEXT, type TEXT, data TEXT, UNIQUE (run, seq))`);
+    CREATE TABLE IF NOT EXISTS events (position INTEGER PRIMARY KEY, run TEXT, seq INTEGER, at TEXT, type TEXT, data TEXT, UNIQUE (run, seq))`);
   const insert = database.prepare("INSERT INTO events (run, seq, at, type, data) VALUES (?, ?, ?, ?, ?)");
   const insertOne = ({ run, seq, type, data }: PeerEvent) =>
     insert.run(run, seq, new Date().toISOString(), type, JSON.stringify(data));

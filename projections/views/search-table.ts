@@ -5,8 +5,8 @@ import type { Table } from "./table.ts";
 
 type Row = Searchable & { revision: number };
 
-const SNIPPET_TOKENS = 24;
-const MAX_SNIPPET = /^.{0,400}/su;
+/** Of a match in the title, the labels and the body. */
+const WEIGHTS = "8, 4, 1";
 
 /** The text of every page in an FTS5 index. */
 export class SearchTable implements Table<Row> {
@@ -29,7 +29,7 @@ export class SearchTable implements Table<Row> {
       CREATE VIRTUAL TABLE ${this.index} USING fts5(
         title, labels, body, tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'"
       );
-      INSERT INTO ${this.index} (${this.index}, rank) VALUES ('rank', 'bm25(8, 4, 1)'), ('hashsize', 16777216);`);
+      INSERT INTO ${this.index} (${this.index}, rank) VALUES ('hashsize', 16777216);`);
   }
 
   get(slug: string): Row | undefined {
@@ -59,19 +59,16 @@ export class SearchTable implements Table<Row> {
   }
 
   /** Best first. */
-  search(match: string, limit: number): { slug: string; score: number; snippet: string }[] {
+  search(match: string, limit: number): { slug: string; score: number; body: string }[] {
     const { database, index, slugs } = this;
+    const best = `SELECT rowid, bm25(${index}, ${WEIGHTS}) AS cost FROM ${index} WHERE ${index} MATCH ? ORDER BY cost LIMIT ?`;
     const hits = database
       .statement(
-        `SELECT (SELECT slug FROM ${slugs} WHERE id = ${index}.rowid) AS slug, -rank AS score,
-           snippet(${index}, 2, '', '', '…', ${SNIPPET_TOKENS}) AS snippet
-         FROM ${index} WHERE ${index} MATCH ? ORDER BY rank LIMIT ?`,
+        `SELECT slug, -cost AS score, body FROM (${best}) best
+         CROSS JOIN ${slugs} ON id = best.rowid CROSS JOIN ${index} i ON i.rowid = id ORDER BY cost, slug`,
       )
-      .all(match, limit) as { slug: string; score: number; snippet: string }[];
-    return hits.map((hit) => ({
-      ...hit,
-      snippet: MAX_SNIPPET.exec(readable(hit.snippet).replace(/\s+/g, " ").trim())![0],
-    }));
+      .all(match, limit) as { slug: string; score: number; body: string }[];
+    return hits.map((hit) => ({ ...hit, body: readable(hit.body) }));
   }
 }
 

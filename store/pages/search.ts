@@ -3,6 +3,7 @@ import type { Engine } from "../../commands/engine.ts";
 import { parseInput } from "../../commands/fields.ts";
 import { pages } from "../../projections/pages/pages.ts";
 import { matchAll, searchable } from "../../projections/pages/search.ts";
+import { snippetOf } from "../../projections/pages/snippet.ts";
 import type { SearchTable } from "../../projections/views/search-table.ts";
 import { type PageSummary, summaryOf } from "./reading.ts";
 
@@ -23,6 +24,10 @@ export async function searchPages(engine: Engine, input: z.input<typeof searchQu
   if (match === "") return [];
   return engine.readTable(searchable, (state, table) => {
     const hits = (table as SearchTable | undefined)?.search(match, limit) ?? [];
-    return hits.map(({ slug, score, snippet }) => ({ ...summaryOf(state.get(pages, slug)!), score, snippet }));
+    return hits.map(({ slug, score, body }) => ({
+      ...summaryOf(state.get(pages, slug)!),
+      score,
+      snippet: snippetOf(body, query),
+    }));
   });
 }

@@ -18,6 +18,12 @@ t.test("search ranks, and gives snippets", async (t) => {
   for (const words of ["cafe ZURICH", "日記", "café".normalize("NFD"), "दुनिया"])
     t.strictSame(slugs(await store.pages.search(words)), ["other"]);
   t.strictSame(await store.pages.search("記日"), []);
+  await store.pages.put({
+    slug: "long",
+    content: `${"😀".repeat(300)}Zürich early ${"x ".repeat(200)} Zürich running late${"😀".repeat(300)}`,
+  });
+  const [{ snippet }] = await store.pages.search("zurich runs");
+  t.ok(snippet.isWellFormed() && snippet.includes("Zürich running late"), snippet);
   await store.pages.put({ slug: "about", content: "nothing now" });
   t.strictSame([slugs(await store.pages.search("journal")), await problems(store)], [["passing"], []]);
 });

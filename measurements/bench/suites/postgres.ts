@@ -1,10 +1,9 @@
 import { strictEqual } from "node:assert";
-import { fork } from "node:child_process";
-import { once } from "node:events";
 import { join } from "node:path";
 import pg from "pg";
 import { POSTGRES_BIN, startCluster } from "../cluster.ts";
-import { compare, LIBRARY, perSecond, runlog, scaled, scratch } from "../harness.ts";
+import { compare, perSecond, runlog, scaled, scratch } from "../harness.ts";
+import { inProcesses } from "../processes.ts";
 import { emmettSide, runlogSide, type Side, TOKENS } from "../writers.ts";
 
 if (!POSTGRES_BIN)
@@ -92,26 +91,14 @@ async function bareInserts(): Promise<number> {
   return perSecond(count, () => repeat(count, insert)).finally(() => client.end());
 }
 
-async function inProcesses(places: string[]): Promise<number> {
-  const count = scaled(1500);
-  const children = [];
-  // One at a time, since Emmett's first use of a database is not meant to be raced.
-  for (const [index, place] of places.entries()) {
-    const child = fork(new URL("../writer-process.ts", import.meta.url), [LIBRARY, place, `run-${index}`, `${count}`]);
-    children.push(child.on("exit", (code) => strictEqual(code, 0)));
-    await once(child, "message");
-  }
-  const exits = children.map((child) => once(child, "exit"));
-  const rate = await perSecond(places.length * count, () =>
-    Promise.all(children.map((child) => child.send("go") && once(child, "message"))),
-  );
-  await Promise.all(exits);
-  return rate;
-}
+const EACH_PROCESS = scaled(1500);
 
 async function fourFolders(storeOf: (index: number) => string): Promise<number> {
   const url = await newDatabase();
-  return inProcesses(await Promise.all(range(4).map((index) => folderOn(`${url}?store=${storeOf(index)}`))));
+  return inProcesses(
+    await Promise.all(range(4).map((index) => folderOn(`${url}?store=${storeOf(index)}`))),
+    EACH_PROCESS,
+  );
 }
 
 const ROWS: [where: string, open: () => Promise<Side>, targets: Partial<Record<Workload, number>>][] = [
@@ -133,7 +120,9 @@ await compare({
   rounds: 3,
   ours: () => fourFolders(() => "shared"),
   peers: {
-    "Emmett on PostgreSQL, a stream each": { measure: async () => inProcesses(Array(4).fill(await newDatabase())) },
+    "Emmett on PostgreSQL, a stream each": {
+      measure: async () => inProcesses(Array(4).fill(await newDatabase()), EACH_PROCESS),
+    },
     "runlog, a store each": { measure: () => fourFolders((index) => `project-${index}`) },
   },
 });
