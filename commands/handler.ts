@@ -3,6 +3,7 @@ import type { Head } from "../journal/record.ts";
 import type { Views } from "../projections/views/views.ts";
 import { asRunlogError, refuse, RunlogError } from "../system/errors.ts";
 import type { Processes } from "../system/identity.ts";
+import { sleep } from "../system/lock.ts";
 import type { Receipt } from "./command.ts";
 import { type Call, Group } from "./group.ts";
 
@@ -88,7 +89,7 @@ export class Handler {
         refuse("store-busy", "other writers kept getting to the log first; nothing was written. Try again");
       }
       if (conflicts > 0)
-        await new Promise((next) => setTimeout(next, Math.random() * Math.min(conflicts, MAX_BACKOFF_MS)));
+        await sleep(Math.random() * Math.min(conflicts, MAX_BACKOFF_MS));
     }
   }
 

@@ -4,20 +4,30 @@ import { refuse } from "./errors.ts";
 export const DEFAULT_LOCK_WAIT_MS = 10_000;
 
 /** How long a busy writer goes on before it looks for waiters. Each hand-over costs a timer's tick and a catch-up. */
-const SLICE_MS = 6;
+const SLICE_MS = 8;
 /** A turnstile that stays shut this long has a stalled holder, and is passed by for `BYPASS_MS`. */
 const TURNSTILE_PATIENCE_MS = 200;
 const BYPASS_MS = 1000;
 
+export const sleep = (ms: number): Promise<void> => new Promise((next) => setTimeout(next, ms));
+
 /** Asks until the answer is yes or the time is up. */
-export async function poll(attempt: () => boolean, waitMs: number): Promise<boolean> {
+export async function poll(
+  attempt: () => boolean,
+  waitMs: number,
+  pauseAfter: (waitedMs: number) => number = () => 1,
+): Promise<boolean> {
   const started = Date.now();
   while (!attempt()) {
-    if (Date.now() - started >= waitMs) return false;
-    await new Promise((next) => setTimeout(next, 1));
+    const waited = Date.now() - started;
+    if (waited >= waitMs) return false;
+    await sleep(pauseAfter(waited));
   }
   return true;
 }
+
+/** The longer one has waited the more often one asks, so the turnstile goes mostly to the first in line. */
+const turnstilePause = (waitedMs: number): number => Math.max(1, SLICE_MS - waitedMs / 8) * (0.5 + Math.random());
 
 export function refuseAsBusy(path: string, waitMs: number): never {
   refuse(
@@ -86,6 +96,7 @@ export class FairLock extends LockFile {
   private turnstile: File | undefined;
   private bypassUntil = 0;
   private passedAt = 0;
+  private releasedAt = 0;
 
   /** Takes the lock at once, unless it is held, or our slice is over and someone is waiting. */
   tryAcquireInTurn(): boolean {
@@ -100,16 +111,26 @@ export class FairLock extends LockFile {
 
   async acquire(waitMs: number): Promise<void> {
     const started = Date.now();
+    // A busy writer goes to the back of the queue, and lets the next have its slice. Any other takes the first gap.
+    const isBusy = started - this.releasedAt <= 1;
+    if (isBusy) await sleep(SLICE_MS);
     const bypassing = started < this.bypassUntil;
-    const queued = await poll(() => this.gate().tryLock(), bypassing ? 0 : Math.min(waitMs, TURNSTILE_PATIENCE_MS));
+    const patience = bypassing ? 0 : Math.min(waitMs, TURNSTILE_PATIENCE_MS);
+    const queued = await poll(() => this.gate().tryLock(), patience, turnstilePause);
     if (!queued && !bypassing) this.bypassUntil = Date.now() + BYPASS_MS;
     try {
+      if (isBusy && queued) await sleep(SLICE_MS / 2);
       const left = waitMs - (Date.now() - started);
       if (!(await poll(() => this.tryAcquire(), left))) refuseAsBusy(this.path, waitMs);
       this.passedAt = Date.now();
     } finally {
       if (queued) this.turnstile?.unlock();
     }
+  }
+
+  override release(): void {
+    super.release();
+    this.releasedAt = Date.now();
   }
 
   close(): void {

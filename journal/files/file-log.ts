@@ -1,5 +1,5 @@
 import type { Warn } from "../../system/errors.ts";
-import { DEFAULT_LOCK_WAIT_MS, FairLock, poll, refuseAsBusy } from "../../system/lock.ts";
+import { DEFAULT_LOCK_WAIT_MS, FairLock, poll, refuseAsBusy, sleep } from "../../system/lock.ts";
 import { Serial } from "../../system/serial.ts";
 import type { Log } from "../log.ts";
 import { type Encoded, type Head, type LogRecord, ORIGIN } from "../record.ts";
@@ -84,7 +84,7 @@ export class FileLog implements Log {
   }
 
   async changed(position: number, signal: AbortSignal): Promise<void> {
-    do await new Promise((next) => setTimeout(next, FOLLOW_POLL_MS));
+    do await sleep(FOLLOW_POLL_MS);
     while (!signal.aborted && (await this.head()).position === position);
   }
 

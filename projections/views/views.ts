@@ -1,6 +1,7 @@
 import type { Log } from "../../journal/log.ts";
 import { type Head, headAt, type LogRecord } from "../../journal/record.ts";
 import { messageOf, type Progress, refuse } from "../../system/errors.ts";
+import { sleep } from "../../system/lock.ts";
 import { Serial } from "../../system/serial.ts";
 import { BUILT_IN_PROJECTIONS } from "../built-in.ts";
 import type { Projection, Range, State } from "../projection.ts";
@@ -106,7 +107,7 @@ export class Views implements State {
         return this.isLevel && !fold.hasUnsavedRows && { answer: work(this, fold.table) };
       });
       if (done) return done.answer;
-      await new Promise((next) => setTimeout(next, TABLE_WAIT_MS));
+      await sleep(TABLE_WAIT_MS);
     }
     refuse("store-busy", "another process has kept the views locked; try again, or resume or end that process");
   }
