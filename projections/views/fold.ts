@@ -47,6 +47,10 @@ export class Fold<Row = unknown> {
     return this.changed.size > 0;
   }
 
+  wants(type: string): boolean {
+    return this.schemas?.has(type) ?? true;
+  }
+
   checkpointIn(checkpoints: readonly Checkpoint[]): Fold["stored"] {
     const { name, version } = this.projection;
     return checkpoints.find((stored) => stored.name === name && stored.version === version) ?? NO_CHECKPOINT;
@@ -90,7 +94,7 @@ export class Fold<Row = unknown> {
     if (this.failure || this.head.position >= head.position) return;
     const seen = this.head.position;
     for (const record of records) {
-      if (record.position > seen) this.apply(record, this.changed);
+      if (record.position > seen && this.wants(record.type)) this.apply(record, this.changed);
       if (this.failure) return;
     }
     this.head = head;
@@ -128,7 +132,6 @@ export class Fold<Row = unknown> {
   }
 
   private apply(record: LogRecord, into: Map<string, Row | null>): void {
-    if (this.schemas && !this.schemas.has(record.type)) return;
     try {
       const event = this.isCustom ? this.checked(record) : record;
       const key = event && this.steps.key(event);

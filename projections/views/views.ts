@@ -43,6 +43,8 @@ export class Views implements State {
   private tail = { events: 0, bytes: 0 };
   private idleTimer: NodeJS.Timeout | undefined;
   private wasUsed = false;
+  /** The folds for the last type drafted, which the next record mostly shares. */
+  private drafting = { type: "", folds: [] as Fold[] };
 
   constructor(
     private readonly log: Log,
@@ -122,7 +124,10 @@ export class Views implements State {
 
   /** Lets the built-in views see a record that is not durable yet. `keepDraft` or `dropDraft` must follow. */
   draft(record: LogRecord): void {
-    for (const fold of this.builtIn) fold.draft(record);
+    if (record.type !== this.drafting.type) {
+      this.drafting = { type: record.type, folds: this.builtIn.filter((fold) => fold.wants(record.type)) };
+    }
+    for (const fold of this.drafting.folds) fold.draft(record);
   }
 
   dropDraft(): void {
