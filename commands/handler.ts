@@ -88,8 +88,7 @@ export class Handler {
       if (Date.now() - started > this.options.waitMs) {
         refuse("store-busy", "other writers kept getting to the log first; nothing was written. Try again");
       }
-      if (conflicts > 0)
-        await sleep(Math.random() * Math.min(conflicts, MAX_BACKOFF_MS));
+      if (conflicts > 0) await sleep(Math.random() * Math.min(conflicts, MAX_BACKOFF_MS));
     }
   }
 

@@ -12,7 +12,7 @@ import { findMarked, inspectTail, lastSegment, type Tail } from "./tail.ts";
 
 /** Syncing a write that grows the file also syncs its size, so a writer that keeps going pads ahead. */
 const PAD_AFTER_WRITES = 8;
-const PAD_BYTES = 256 * 1024;
+const PAD_BYTES = 512 * 1024;
 
 export interface TornTail {
   readonly file: string;
@@ -191,7 +191,10 @@ export class Writer {
     // Padding that only a few writes would use costs more than it saves.
     if (dataEnd <= segment.paddedTo || writeBytes * PAD_AFTER_WRITES > PAD_BYTES) return;
     try {
-      segment.paddedTo = dataEnd + file.write((this.padding ??= Buffer.alloc(PAD_BYTES, PADDING)), dataEnd);
+      this.padding ??= Buffer.alloc(PAD_BYTES, PADDING);
+      // Another writer may have padded already.
+      const padded = readRange(file, dataEnd + writeBytes, 1).length > 0;
+      segment.paddedTo = dataEnd + (padded ? writeBytes : file.write(this.padding, dataEnd));
     } catch {
       // A disk with room for the records but not the padding is only slower.
     }
