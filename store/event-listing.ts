@@ -1,0 +1,74 @@
+import * as z from "zod";
+import type { Engine } from "../commands/engine.ts";
+import { id } from "../commands/fields.ts";
+import { requireRun } from "../commands/guards.ts";
+import type { Event } from "../journal/event.ts";
+import { runs } from "../projections/runs.ts";
+import { eventBatches } from "./events.ts";
+import { type Listing, listLimit } from "./listings.ts";
+
+export const eventFilter = z.strictObject({
+  run: id.optional().describe("Only this run"),
+  type: z.array(z.string()).optional().describe("Only these types. A final * stands for a family"),
+  after: z.int().min(0).optional().describe("Start after this position"),
+});
+
+export const eventListing = eventFilter.extend({
+  order: z.enum(["oldest", "newest"]).default("oldest"),
+  limit: listLimit,
+});
+
+/** The log is read forwards only, so the newest come first by reading it in strides from its end. */
+const STRIDE = 1000;
+
+/** One answer ends at either of these, however few events it holds by then. */
+const MAX_STRIDES = 100;
+const MAX_BYTES = 4 * 1024 * 1024;
+
+async function spanOf(engine: Engine, run: string | undefined): Promise<[first: number, last: number]> {
+  if (run === undefined) return [1, (await engine.log.head()).position];
+  const { firstPosition, lastPosition } = await engine.read((state) => requireRun(run, state.get(runs, run)));
+  return [firstPosition, lastPosition];
+}
+
+export async function listSomeEvents(
+  engine: Engine,
+  { run, type: types, after, order, limit }: z.output<typeof eventListing>,
+): Promise<Listing<Event, number>> {
+  const isForwards = order === "oldest";
+  let [first, last] = await spanOf(engine, run);
+  if (after !== undefined && isForwards) first = Math.max(first, after + 1);
+  else if (after !== undefined) last = Math.min(last, after - 1);
+  const end = isForwards ? last : first;
+
+  const items: Event[] = [];
+  let bytes = 0;
+  let reached: number | null = null;
+  for (let strides = 0; first <= last && strides < MAX_STRIDES; strides++) {
+    const from = isForwards ? first : Math.max(first, last - STRIDE + 1);
+    const to = Math.min(last, from + STRIDE - 1);
+    for (const event of await nearest(eventBatches(engine, { run, types, from, to }, false), isForwards)) {
+      bytes += event.bytes;
+      if (items.push(event) === limit || bytes >= MAX_BYTES) {
+        return { items, next: event.position === end ? null : event.position };
+      }
+    }
+    [first, last, reached] = isForwards ? [to + 1, last, to] : [first, from - 1, from];
+  }
+  return { items, next: first <= last ? reached : null };
+}
+
+/** A stride's events in the order asked for. It holds on to no more than can fill an answer. */
+async function nearest(batches: AsyncIterable<Event[]>, isForwards: boolean): Promise<Event[]> {
+  const kept: Event[] = [];
+  let bytes = 0;
+  for await (const events of batches) {
+    for (const event of events) {
+      kept.push(event);
+      bytes += event.bytes;
+    }
+    if (isForwards && bytes >= MAX_BYTES) break;
+    while (!isForwards && bytes - kept[0]!.bytes >= MAX_BYTES) bytes -= kept.shift()!.bytes;
+  }
+  return isForwards ? kept : kept.reverse();
+}
