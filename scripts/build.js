@@ -20,5 +20,16 @@ await Promise.all([
     external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED.includes(name)),
     banner: { js: "#!/usr/bin/env node" },
   }),
+  // Files of their own beside the program, so that only a browser ever parses them.
+  build({
+    ...common,
+    entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((name) => `interfaces/dashboard/${name}`),
+    outdir: "dist/dashboard",
+    platform: "browser",
+    target: "es2022",
+    format: "esm",
+    minify: true,
+    loader: { ".html": "copy", ".svg": "copy" },
+  }),
 ]);
 chmodSync(manifest.bin.runlog, 0o755);

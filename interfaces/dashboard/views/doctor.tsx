@@ -1,0 +1,81 @@
+import { useState } from "preact/hooks";
+import type { Diagnosis, Finding } from "../../../doctor/doctor.ts";
+import { counted } from "../../../system/text.ts";
+import { type Live, useLive } from "../live.ts";
+import { Badge, Card, Command, Loaded, type View } from "../parts.tsx";
+import { runLink } from "../place.ts";
+
+export type Health = Live<Diagnosis> & { readonly checkAgain: () => void };
+
+/** The doctor reads the whole journal, so it is asked seldom, and its answer outlives each view. */
+export function useHealth(): Health {
+  const [nudge, setNudge] = useState(0);
+  return { ...useLive<Diagnosis>("/doctor", { patience: 30, nudge }), checkAgain: () => setNudge(nudge + 1) };
+}
+
+const SHOWN_AT_FIRST = 4;
+const SHOWN_MORE = 100;
+
+function FindingRow({ name, status, detail, run, fix }: Finding): View {
+  return (
+    <li class="finding">
+      <Badge status={status} />
+      <div>
+        <strong>{name}</strong> {run !== undefined && <a href={runLink(run)}>{run}</a>}
+        <div class="muted">{detail}</div>
+      </div>
+      {fix && (/^runlog [^`;]*$/.test(fix) ? <Command text={fix} /> : <span class="fix">Fix: {fix}</span>)}
+    </li>
+  );
+}
+
+function Findings({ checks }: Diagnosis): View {
+  const [shown, setShown] = useState(SHOWN_AT_FIRST);
+  const withStatus = (status: string): Finding[] => checks.filter((finding) => finding.status === status);
+  const problems = [...withStatus("FAIL"), ...withStatus("WARN")];
+  const passed = withStatus("OK");
+  return (
+    <>
+      <ul class="list">
+        {problems.slice(0, shown).map((finding) => (
+          <FindingRow {...finding} />
+        ))}
+      </ul>
+      {problems.length > shown && (
+        <footer>
+          <span class="muted">{counted(problems.length - shown, "more finding")}</span>
+          <button onClick={() => setShown(shown + SHOWN_MORE)}>Show more</button>
+        </footer>
+      )}
+      {passed.length > 0 && (
+        <details class="passed">
+          <summary>
+            {problems.length === 0 && "Nothing needs attention. "}
+            {counted(passed.length, "check")} passed
+          </summary>
+          <ul class="list">
+            {passed.map((finding) => (
+              <FindingRow {...finding} />
+            ))}
+          </ul>
+        </details>
+      )}
+    </>
+  );
+}
+
+export function Doctor({ health }: { health: Health }): View {
+  const tools = (
+    <>
+      {health.data && <Badge status={health.data.status} />}
+      <button class="end" onClick={health.checkAgain}>
+        Check again
+      </button>
+    </>
+  );
+  return (
+    <Card title="Doctor" tools={tools}>
+      <Loaded live={health}>{(diagnosis) => <Findings {...diagnosis} />}</Loaded>
+    </Card>
+  );
+}
