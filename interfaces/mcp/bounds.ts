@@ -1,4 +1,4 @@
-import { isPlainObject, type JsonObject } from "../../system/json.ts";
+import { isPlainObject } from "../../system/json.ts";
 
 // A result goes into a model's context, so none may grow with the store. Sizes are characters of JSON.
 
@@ -27,7 +27,7 @@ function shortened(value: unknown, budget: number): unknown {
   if (Array.isArray(value)) return fitting(value, budget);
   if (!isPlainObject(value)) return value;
   const smallestFirst = Object.entries(value).sort((a, b) => sizeOf(a) - sizeOf(b));
-  return Object.fromEntries(fitting(smallestFirst, budget)) as JsonObject;
+  return Object.fromEntries(fitting(smallestFirst, budget));
 }
 
 /** The row with each long field cut short, and named in `abridged`. */

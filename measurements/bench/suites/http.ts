@@ -54,11 +54,14 @@ async function rateOf(args: string[]): Promise<number> {
 
 async function ours(folder: string): Promise<number> {
   const dir = join(folder, ".runlog");
+  const before = await runlog.openStore({ dir });
+  for (let n = 0; n < CLIENTS; n++) await before.runs.start({ id: `run-${n}` });
+  await before.close();
   const rate = await rateOf([CLI, "--store", dir, "serve", "--port", "0", "--json"]);
   const store = await runlog.openStore({ dir });
   const { events } = await store.status();
   await store.close();
-  if (events !== CLIENTS * (WARM_UP + TIMED)) throw new Error(`the journal holds ${events} events`);
+  if (events !== CLIENTS * (1 + WARM_UP + TIMED)) throw new Error(`the journal holds ${events} events`);
   return rate;
 }
 
