@@ -1,4 +1,4 @@
-const WARN_FROM = 0.75;
+export const WARN_FROM = 0.75;
 
 export type Headroom = "ample" | "low" | "none";
 

@@ -12,6 +12,8 @@ export type TypeFilter = readonly (AnyEventType | string)[];
 export interface EventQuery<Types extends TypeFilter = TypeFilter> {
   /** The first position to give. By default, 1. */
   readonly from?: number;
+  /** The last position to give, when not following. By default, the head. */
+  readonly to?: number;
   readonly run?: Id;
   /** Event types, or their names. A name may end in `*`. */
   readonly types?: Types;
@@ -21,7 +23,7 @@ export interface EventQuery<Types extends TypeFilter = TypeFilter> {
 
 export type EventIn<Types extends TypeFilter> = Types[number] extends AnyEventType ? EventOf<Types[number]> : Event;
 
-const bounds = z.object({ from: z.int().min(0).default(1), run: id.optional() });
+const bounds = z.object({ from: z.int().min(0).default(1), to: z.int().min(0).optional(), run: id.optional() });
 
 /** Turns records into the events that were asked for. One that fails its type's schema is skipped and reported. */
 function selector(engine: Engine, run: string | undefined, types: TypeFilter | undefined) {
@@ -46,7 +48,7 @@ function selector(engine: Engine, run: string | undefined, types: TypeFilter | u
 /** The events of a query in batches: up to the present head or, with `follow`, for as long as the store is open. */
 export async function* eventBatches(engine: Engine, query: EventQuery, follow: boolean): AsyncGenerator<Event[]> {
   const { log } = engine;
-  const { from: asked, run } = parseInput(bounds, query);
+  const { from: asked, to: last = Infinity, run } = parseInput(bounds, query);
   const select = selector(engine, run, query.types);
   const signal = query.signal ? AbortSignal.any([query.signal, engine.signal]) : engine.signal;
   // A run's events lie between its first and its last, which spares a scan of the rest.
@@ -56,7 +58,7 @@ export async function* eventBatches(engine: Engine, query: EventQuery, follow: b
   let to: number | undefined;
   for (let from = Math.max(asked, span?.firstPosition ?? 1, 1); !signal.aborted;) {
     try {
-      to = span?.lastPosition ?? (await log.head()).position;
+      to = Math.min(span?.lastPosition ?? (await log.head()).position, follow ? Infinity : last);
       for await (const records of from <= to ? log.read(from, to) : []) {
         // Closing the store ends a subscription, but must not make part of a history look like all of it.
         if (!follow) engine.requireOpen();

@@ -14,6 +14,7 @@ import { migrateCommand } from "./commands/migrate.ts";
 import { pageCommands } from "./commands/page.ts";
 import { recoveryCommands } from "./commands/recovery.ts";
 import { runCommands } from "./commands/run.ts";
+import { mcpCommand, serveCommand } from "./commands/servers.ts";
 import { sessionCommands } from "./commands/session.ts";
 import { statusCommand } from "./commands/status.ts";
 import { synthesisCommands } from "./commands/synthesis.ts";
@@ -24,6 +25,7 @@ export const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   "Runs and events:": [runCommands, dispatchCommands, approvalCommands, appendCommand, logCommand],
   "Pages:": [pageCommands, synthesisCommands, backfillCommand],
   "Agent sessions:": [sessionCommands, hookCommands],
+  "Servers:": [mcpCommand, serveCommand],
   "Health and repair:": [doctorCommand, recoveryCommands, migrateCommand],
   "Measuring:": [measureCommands],
 };

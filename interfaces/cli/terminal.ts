@@ -82,19 +82,7 @@ export function bar(used: number, bound: number): Styled {
   return line(styled(cells.join(""), BAR_TONES[headroom(used, bound)]), `${percentOf(used, bound)}%`);
 }
 
-export function size(bytes: number): string {
-  const power = Math.min(3, Math.floor(Math.log2(bytes || 1) / 10));
-  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${["KiB", "MiB", "GiB"][power - 1]}`;
-}
-
-export function duration(ms: number): string {
-  if (ms < 1000) return `${Math.round(ms)} ms`;
-  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
-  const minutes = Math.floor(ms / 60_000);
-  return minutes < 60
-    ? `${minutes} m ${Math.floor(ms / 1000) % 60} s`
-    : `${Math.floor(minutes / 60)} h ${minutes % 60} m`;
-}
+export { duration, size } from "../units.ts";
 
 /** UTC, to the second. */
 export const moment = (at: string | undefined): string => (at ? `${at.slice(0, 10)} ${at.slice(11, 19)}Z` : "");
