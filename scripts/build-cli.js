@@ -49,6 +49,8 @@ const WARM_UP = [
   [["dispatch", "request", "seat", "--run", "run", "--json"]],
   [["run", "show", "run"]],
   [["recover"]],
+  [["hook", "claude"], '{"hook_event_name":"SessionStart","session_id":"s","cwd":"/"}'],
+  [["status"]],
 ];
 
 function compileAhead() {

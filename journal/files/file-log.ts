@@ -26,7 +26,6 @@ export class FileLog implements Log {
   readonly maxAppendBytes = 4 * 2 ** 20;
   private readonly lock: FairLock;
   private readonly lockWaitMs: number;
-  private readonly segmentBytes: number;
   private readonly landmarks = new Landmarks();
   private readonly writer: Writer;
   private readonly turns = new Serial();
@@ -40,7 +39,6 @@ export class FileLog implements Log {
   ) {
     this.lock = new FairLock(site.disk, site.layout.lock);
     this.lockWaitMs = lockWaitMs;
-    this.segmentBytes = segmentBytes;
     this.writer = new Writer(site, this.lock, this.landmarks, segmentBytes, (torn) => {
       this.lastCut = torn;
       warn(`a crash left ${torn.bytes} bytes of an unacknowledged write; they are kept in ${torn.quarantined}`);
@@ -158,7 +156,7 @@ export class FileLog implements Log {
   private tryHead(seen: number): Head | undefined {
     const { site, landmarks } = this;
     const { latest } = landmarks;
-    const mayBeLast = latest && latest.position >= seen && latest.offset < this.segmentBytes;
+    const mayBeLast = latest && latest.position >= seen && !site.disk.stat(segmentPath(site, latest.position + 1));
     if (mayBeLast && lookInto(site, latest.segment, (file) => stillEndsAt(file, latest))) return latest;
     const mark = readMark(site);
     const segment = lastSegment(site);

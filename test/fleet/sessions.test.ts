@@ -160,7 +160,7 @@ t.test("run launches while another process holds the lock, and is recorded once 
   t.ok(lock.tryAcquire());
   const launcher = start(process.execPath, [CLI, "--store", dir, "session", "run", "a", "--", "echo", "ready"]);
   await until(() => launcher.output().includes("ready"));
-  lock.close();
+  lock.release();
   await launcher.done;
   t.match(await store.sessions.get("a"), { status: "ended", exitCode: 0 });
 });

@@ -137,7 +137,7 @@ t.test("behind a held lock a hook gives up, the doctor says so, and recover reco
   t.ok(lock.tryAcquire());
   for (const event of ["SubagentStart", "SubagentStop", "SessionEnd"])
     assertQuiet(t, await hook(payload(event, { agent_id: "A" })));
-  lock.close();
+  lock.release();
   t.match(await notes(), [{ status: "WARN", detail: /3 facts .* gave up/, fix: "runlog recover" }]);
   t.notMatch(textUnder(dir), PRIVATE);
   await store.recover({ dryRun: true });
