@@ -28,7 +28,7 @@ export interface EngineOptions extends HandlerOptions {
   readonly catchUpLimit?: number;
 }
 
-/** Checks a command's input, ready for `executeInOrder`. */
+/** Checks a command's input, ready for `submit` or `executeInOrder`. */
 export function callOf<Schema extends z.ZodType<Envelope>>(
   command: Command<Schema, unknown>,
   input: z.input<Schema>,
@@ -80,18 +80,20 @@ export class Engine {
   }
 
   /** Answers once the command's events are durable. */
-  execute<Schema extends z.ZodType<Envelope>, Result>(
+  async execute<Schema extends z.ZodType<Envelope>, Result>(
     command: Command<Schema, Result>,
     input: z.input<Schema>,
   ): Promise<Receipt & Result> {
+    return (await this.submit(callOf(command, input))) as Receipt & Result;
+  }
+
+  /** The same for a call whose input has been checked. */
+  submit({ command, input }: Call): Promise<Receipt> {
     return new Promise((resolve, reject) => {
       this.requireOpen();
-      this.handler.submit({
-        command: command as unknown as Command,
-        input: parseInput(command.input, input),
-        reply: (outcome) => (outcome instanceof RunlogError ? reject(outcome) : resolve(outcome as Receipt & Result)),
-        outcome: undefined,
-      });
+      const reply: Request["reply"] = (outcome) =>
+        outcome instanceof RunlogError ? reject(outcome) : resolve(outcome);
+      this.handler.submit({ command, input, reply, outcome: undefined });
     });
   }
 

@@ -1,3 +1,4 @@
+import { activeRuns } from "./active-runs.ts";
 import { approvals } from "./approvals.ts";
 import { backfills } from "./backfill/backfills.ts";
 import { transcripts } from "./backfill/transcripts.ts";
@@ -18,6 +19,7 @@ export const BUILT_IN_PROJECTIONS: readonly Projection[] = [
   config,
   keys,
   runs,
+  activeRuns,
   milestones,
   pauses,
   approvals,

@@ -65,7 +65,7 @@ export function callFor(engine: Engine, run: Id, event: unknown): Call {
   const envelope = { run, key: key ?? undefined, expectedSeq };
   if (isCustomType(type)) {
     checkAgainstSchema(engine, { type, data });
-    return callOf(appendCustom as Command, { ...envelope, events: [{ type, data }] });
+    return callOf(appendCustom as Command, { events: [{ type, data }], ...envelope });
   }
   const command = COMMAND_BY_TYPE.get(type) ?? refuseType(type);
   const fields = copyJsonObject(data, "data");

@@ -45,9 +45,18 @@ function summarise(state: State, run: Run, processes: Processes): RunSummary {
   const { id, startedAt, updatedAt, seq, events, bytes } = run;
   const { phase, reason, meta, owner, outcome, onFull } = run.lifecycle;
   return {
-    ...{ id, status: statusOf(run), phase, reason, startedAt, updatedAt, seq, events, bytes, onFull },
+    id,
+    status: statusOf(run),
+    phase,
+    reason,
+    startedAt,
+    updatedAt,
+    seq,
+    events,
+    bytes,
+    onFull,
     meta: meta && (copyJson(meta, "meta") as JsonObject),
-    owner: owner && !outcome ? { ...owner, liveness: processes.liveness(owner) } : undefined,
+    owner: owner && !outcome ? { liveness: processes.liveness(owner), ...owner } : undefined,
     part: {
       number: run.part,
       events: run.partEvents,

@@ -33,7 +33,7 @@ export function readStatus(engine: Engine): Promise<Status> {
       runs: Object.fromEntries(counts) as Status["runs"],
       unfinished: all
         .filter(({ status }) => UNFINISHED.includes(status))
-        .map((run) => ({ ...run, openDispatches: open.get(run.id) ?? 0 })),
+        .map((run) => Object.assign(run, { openDispatches: open.get(run.id) ?? 0 })),
     };
   });
 }

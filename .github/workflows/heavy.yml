@@ -15,6 +15,15 @@ jobs:
     if: github.event_name != 'pull_request' || contains(github.event.pull_request.labels.*.name, 'heavy-tests')
     runs-on: ubuntu-24.04
     timeout-minutes: 90
+    services:
+      postgres:
+        image: postgres:15
+        env:
+          POSTGRES_HOST_AUTH_METHOD: trust
+        ports: ["127.0.0.1:15432:5432"]
+        options: --health-cmd pg_isready --health-interval 2s --health-retries 30
+    env:
+      RUNLOG_TEST_POSTGRES: postgres://postgres@127.0.0.1:15432/postgres
     defaults:
       run:
         # Naming the shell turns on pipefail, so that `tee` hides no failure.
@@ -27,7 +36,7 @@ jobs:
         with:
           node-version: 20
           cache: npm
-      - name: Install PostgreSQL, of which the tests start a cluster of their own
+      - name: Install PostgreSQL, for the tests that stop or damage a cluster of their own
         run: sudo apt-get update && sudo apt-get install --yes postgresql
       - run: npm ci
       - name: Run the heavy suite

@@ -1,11 +1,12 @@
 import { isOrphaned } from "../../commands/recovery.ts";
-import { rowsOf, type State } from "../../projections/projection.ts";
-import { type Run, runs } from "../../projections/runs.ts";
+import { activeRunsOf } from "../../projections/active-runs.ts";
+import type { State } from "../../projections/projection.ts";
+import type { Run } from "../../projections/runs.ts";
 import { describeProcess, type Processes, rememberingProcesses } from "../../system/identity.ts";
 import type { Check } from "../check.ts";
 
 export function findOrphanedRuns(state: State, processes: Processes): Run[] {
-  return rowsOf(state, runs).filter((run) => isOrphaned(run, processes));
+  return activeRunsOf(state).filter((run) => isOrphaned(run, processes));
 }
 
 export const orphanedRuns: Check = {

@@ -1,25 +1,11 @@
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import ts from "typescript";
 import { DEFAULT_SETTINGS } from "../../journal/settings.ts";
 import { shellEnv } from "../scenes.ts";
 import { ROOT, start, tempDir, tempStore } from "../support.ts";
-
-const page = (name) => readFileSync(join(ROOT, "docs", name), "utf8");
-
-const codeIn = (name, language) =>
-  [...page(name).matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, "gm"))].map(([, code]) => code).join("");
-
-/** A project of a user's, with runlog and zod installed. */
-function projectWith(source) {
-  const dir = tempDir();
-  mkdirSync(join(dir, "node_modules"));
-  symlinkSync(ROOT, join(dir, "node_modules", "runlog"));
-  symlinkSync(join(ROOT, "node_modules", "zod"), join(dir, "node_modules", "zod"));
-  writeFileSync(join(dir, "main.mts"), source);
-  return { dir, main: join(dir, "main.mts") };
-}
+import { codeIn, page, projectWith } from "./examples.ts";
 
 t.test("the library's examples print what they say", async (t) => {
   const source = codeIn("library.md", "ts");

@@ -23,10 +23,8 @@ const appendEvent: Route = {
   input: appendable.extend({ run: id, data: jsonObject("data").optional(), ...retryFields }),
   output: receipt,
   status: 201,
-  async call({ engine }, { run, ...event }) {
-    const { receipts, refusal } = await engine.executeInOrder([callFor(engine, run as string, event)]);
-    if (refusal) throw refusal;
-    return receipts[0]!;
+  call({ engine }, { run, ...event }) {
+    return engine.submit(callFor(engine, run as string, event));
   },
 };
 
