@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { refuse } from "../system/errors.ts";
 import type { JsonObject } from "../system/json.ts";
+import { rememberingLast } from "../system/remember.ts";
 
 /** The run of every fact that names no other. */
 export const MAIN_RUN = "main";
@@ -50,8 +51,10 @@ export type CustomType = `x.${string}`;
 
 const CUSTOM_TYPE = /^x\.[^\s\p{Cc}\p{Cs}]{1,200}$/u;
 
+const matchesCustomType = rememberingLast((type: string) => CUSTOM_TYPE.test(type));
+
 export function isCustomType(type: string): type is CustomType {
-  return CUSTOM_TYPE.test(type);
+  return matchesCustomType(type);
 }
 
 function eventType<Data, Type extends string, Input>(

@@ -1,6 +1,7 @@
 import { checksum, CHECKSUM_DIGITS, hasChecksum } from "../system/checksum.ts";
 import { refuse } from "../system/errors.ts";
 import type { JsonObject } from "../system/json.ts";
+import { rememberingLast } from "../system/remember.ts";
 import type { Event } from "./event.ts";
 
 export const FORMAT_VERSION = 1;
@@ -56,13 +57,16 @@ export const trailerOf = (sum: string): string => `${SUM_FIELD}${sum}${RECORD_EN
 
 export type Unsealed = Omit<LogRecord<object>, "bytes" | "sum">;
 
+const quote = JSON.stringify;
+const quoteRun = rememberingLast((run: string) => quote(run));
+const quoteType = rememberingLast((type: string) => quote(type));
+
 /** Seals a record: `fields` gains its checksum and size. Encoding a record that was read gives its line again. */
 export function encode(fields: Unsealed): Encoded {
   const { key, input, result, command, was } = fields;
-  const quote = JSON.stringify;
   const content =
-    `${RECORD_START}${fields.position},"id":"${fields.id}","at":"${fields.at}","run":${quote(fields.run)}` +
-    `,"seq":${fields.seq},"type":${quote(fields.type)},"data":${quote(fields.data)}` +
+    `${RECORD_START}${fields.position},"id":"${fields.id}","at":"${fields.at}","run":${quoteRun(fields.run)}` +
+    `,"seq":${fields.seq},"type":${quoteType(fields.type)},"data":${quote(fields.data)}` +
     (key === undefined ? "" : `,"key":${quote(key)}`) +
     (input === undefined ? "" : `,"input":"${input}"`) +
     (result === undefined ? "" : `,"result":${quote(result)}`) +

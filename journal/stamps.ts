@@ -1,4 +1,5 @@
 import { incrementBase32, ulid } from "ulid";
+import { rememberingLast } from "../system/remember.ts";
 
 let lastId = { ms: 0, id: "" };
 
@@ -10,9 +11,6 @@ export function newId(ms = Date.now()): string {
   return lastId.id;
 }
 
-let last = { ms: 0, text: "" };
+const spell = rememberingLast((ms: number) => new Date(ms).toISOString());
 
-export function timestamp(ms = Date.now()): string {
-  if (ms !== last.ms) last = { ms, text: new Date(ms).toISOString() };
-  return last.text;
-}
+export const timestamp = (ms = Date.now()): string => spell(ms);

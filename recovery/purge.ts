@@ -7,7 +7,15 @@ import { listSegments, segmentPath } from "../journal/files/segments.ts";
 import { recordsAt } from "../journal/log.ts";
 import { decode, encode, linkOf, type LogRecord } from "../journal/record.ts";
 import { standingOf } from "../projections/pages/folder.ts";
-import { livePage, pages, pathOf, type Revision, unfinishedPurges } from "../projections/pages/pages.ts";
+import {
+  isOrderedPurged,
+  livePage,
+  pages,
+  pathOf,
+  type Revision,
+  revisionsOf,
+  unfinishedPurges,
+} from "../projections/pages/pages.ts";
 import { readWhole, replaceFile } from "../system/disk.ts";
 import { refuse } from "../system/errors.ts";
 import { editLabel, settlePages, withPageLock } from "./page-files.ts";
@@ -27,6 +35,8 @@ interface Target {
   readonly revisions: readonly Revision[];
   /** Whether nothing of the page is to be left, edits by hand included. */
   readonly isGone: boolean;
+  /** False if the page was deleted before: a file there now is the user's own. */
+  readonly hasFile: boolean;
   /** Its lines that the page no longer has. Any of them may be the secret. */
   readonly lines: readonly string[];
 }
@@ -44,14 +54,18 @@ async function linesAt({ log }: Engine, positions: number[]): Promise<Set<string
 }
 
 async function targetOf(engine: Engine, slug: string, revisions: Revision[]): Promise<Target> {
-  const [page, live] = await engine.read((state) => [state.get(pages, slug), livePage(state, slug)] as const);
+  const { live, latest, isGone } = await engine.read((state) => {
+    const all = revisionsOf(state, slug);
+    const isGone = all.every(({ revision }) => isOrderedPurged(state, slug, revision));
+    return { live: livePage(state, slug), latest: all.at(-1)!, isGone };
+  });
   const staying = await linesAt(engine, live ? [live.position] : []);
   const purged = await linesAt(
     engine,
     revisions.map(({ position }) => position),
   );
   const lines = [...purged].filter((line) => line.length >= MIN_TELLING_CHARS && !staying.has(line));
-  return { slug, revisions, isGone: page?.hash === undefined, lines };
+  return { slug, revisions, isGone, hasFile: !latest.deletedAt && !latest.purged, lines };
 }
 
 const isCopyOf = ({ isGone, lines }: Target, bytes: Buffer): boolean =>
@@ -64,7 +78,7 @@ async function scrubPageFile(engine: Engine, target: Target): Promise<void> {
       const page = state.get(pages, target.slug)!;
       const bytes = pageFolder.read(pathOf(page));
       const standing = standingOf(state, page, bytes);
-      if (bytes && standing !== "current" && (standing === "behind" || isCopyOf(target, bytes)))
+      if (bytes && standing !== "current" && (standing === "behind" || (target.hasFile && isCopyOf(target, bytes))))
         pageFolder.remove(pathOf(page));
       pageFolder.removeDraft(pathOf(page));
     }),

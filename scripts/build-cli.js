@@ -11,8 +11,8 @@ import manifest from "../package.json" with { type: "json" };
 const PROGRAM = resolve(manifest.bin.runlog);
 const BUNDLE = resolve("dist/cli.cjs");
 
-/** The rest load from node_modules when they are used. The two with native code are pinned to match it. */
-const BUNDLED = ["zod", "commander", "ulid", "xxhash-wasm", "yaml", "better-sqlite3", "fs-native-extensions"];
+/** The other dependencies load from node_modules when used. The two with native code are pinned to match it. */
+const BUNDLED = ["zod", "ulid", "xxhash-wasm", "yaml", "better-sqlite3", "fs-native-extensions"];
 
 const lazily = (name) => `module.exports = new Proxy({}, { get: (_, key) => require("${name}")[key] })`;
 

@@ -4,8 +4,11 @@ import { isGenerated, type Page, pages, pathOf, unfinishedPurges } from "../../p
 import { REQUIRED_TRANSCRIPT_FIELDS } from "../../projections/pages/provenance.ts";
 import { eachRow, type State } from "../../projections/projection.ts";
 import { messageOf } from "../../system/errors.ts";
+import { sleep } from "../../system/lock.ts";
 import { counted, listed, shellWord } from "../../system/text.ts";
 import type { Check, Problem } from "../check.ts";
+
+const PUT_GRACE_MS = 50;
 
 export interface Stray {
   readonly slug: string;
@@ -29,10 +32,10 @@ export async function findStrayPages(engine: Engine, read: Engine["read"]): Prom
     for (const page of eachRow(state, pages)) if (strayOf(engine, state, page)) slugs.push(page.slug);
     return slugs;
   });
-  // A put by another process may have been under way, so each is looked at again.
-  return suspects.length === 0
-    ? []
-    : read((state) => suspects.flatMap((slug) => strayOf(engine, state, state.get(pages, slug)!) ?? []));
+  if (suspects.length === 0) return [];
+  // Another process may be between its commit and its file, so each is looked at again.
+  await sleep(PUT_GRACE_MS);
+  return read((state) => suspects.flatMap((slug) => strayOf(engine, state, state.get(pages, slug)!) ?? []));
 }
 
 export const pageFiles: Check = {

@@ -29,7 +29,7 @@ const GAVE_UP = `the hook gave up after waiting ${PATIENCE_MS} ms`;
 const MAX_ROUNDS = 8;
 
 /** Several times what a busy writer keeps in memory, and still quick to fold. */
-const CATCH_UP_EVENTS = 20_000;
+const CATCH_UP_EVENTS = 25_000;
 
 /** Whether `work` is done within so many rounds of waiting. Time spent working, or in line for a core, is not counted. */
 async function isDoneWithin(rounds: number, work: Promise<unknown>): Promise<boolean> {

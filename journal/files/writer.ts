@@ -46,6 +46,7 @@ export class Writer {
   /** Undefined until the tail has been inspected, and after anything that casts doubt on it. */
   private end: End | undefined;
   private writes = 0;
+  private readonly scratch = Buffer.allocUnsafe(128 * 1024);
   private padding: Buffer | undefined;
 
   constructor(
@@ -97,7 +98,7 @@ export class Writer {
     const { offset } = this.end!;
     let lines = "";
     for (const { line } of records) lines += line;
-    const bytes = Buffer.from(lines);
+    const bytes = this.bytesOf(lines);
     this.end = undefined;
     try {
       writeAll(file, bytes, offset);
@@ -184,6 +185,13 @@ export class Writer {
     file.truncate(end.offset);
     file.sync();
     this.site.disk.open(segmentPath(this.site, end.position + 1), "create").close();
+  }
+
+  /** Most writes reuse one buffer. UTF-8 takes at most three bytes for each UTF-16 unit. */
+  private bytesOf(text: string): Buffer {
+    return text.length * 3 > this.scratch.length
+      ? Buffer.from(text)
+      : this.scratch.subarray(0, this.scratch.write(text));
   }
 
   private pad(dataEnd: number, writeBytes: number): void {

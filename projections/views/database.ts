@@ -93,7 +93,8 @@ export class ViewDatabase {
     try {
       const version = sqlite.prepare("PRAGMA user_version").pluck().get();
       // NORMAL can lose the last flushes to a power loss, which are folded again, but cannot corrupt the file.
-      sqlite.exec("PRAGMA synchronous = NORMAL");
+      // Each checkpoint syncs twice, so they are made rarer.
+      sqlite.exec("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000");
       if (version === 0) sqlite.exec(`PRAGMA journal_mode = WAL; BEGIN; ${SCHEMA} COMMIT`);
       else if (version !== SCHEMA_VERSION) throw new DamagedViews("the views have another layout");
       return new ViewDatabase(sqlite, systemDisk.stat(path)?.ino);

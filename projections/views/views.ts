@@ -2,6 +2,7 @@ import type { Log } from "../../journal/log.ts";
 import { type Head, headAt, type LogRecord } from "../../journal/record.ts";
 import { messageOf, type Progress, refuse } from "../../system/errors.ts";
 import { sleep } from "../../system/lock.ts";
+import { rememberingLast } from "../../system/remember.ts";
 import { Serial } from "../../system/serial.ts";
 import { BUILT_IN_PROJECTIONS } from "../built-in.ts";
 import type { Projection, Range, State } from "../projection.ts";
@@ -13,7 +14,7 @@ import { SPECIAL_TABLES } from "./tables.ts";
 import { ViewFile, type ViewFileOptions } from "./view-file.ts";
 
 /** The tail is what a cold command must fold after a crash, so it is kept short. */
-const TAIL_EVENTS = 4096;
+const TAIL_EVENTS = 8192;
 const TAIL_BYTES = 8 * 2 ** 20;
 /** An open snapshot keeps SQLite from reusing its write-ahead log, so an idle process lets go. */
 const IDLE_MS = 100;
@@ -43,8 +44,7 @@ export class Views implements State {
   private tail = { events: 0, bytes: 0 };
   private idleTimer: NodeJS.Timeout | undefined;
   private wasUsed = false;
-  /** The folds for the last type drafted, which the next record mostly shares. */
-  private drafting = { type: "", folds: [] as Fold[] };
+  private readonly draftersOf = rememberingLast((type: string) => this.builtIn.filter((fold) => fold.wants(type)));
 
   constructor(
     private readonly log: Log,
@@ -124,10 +124,7 @@ export class Views implements State {
 
   /** Lets the built-in views see a record that is not durable yet. `keepDraft` or `dropDraft` must follow. */
   draft(record: LogRecord): void {
-    if (record.type !== this.drafting.type) {
-      this.drafting = { type: record.type, folds: this.builtIn.filter((fold) => fold.wants(record.type)) };
-    }
-    for (const fold of this.drafting.folds) fold.draft(record);
+    for (const fold of this.draftersOf(record.type)) fold.draft(record);
   }
 
   dropDraft(): void {

@@ -139,7 +139,9 @@ class Importer {
       return { ...put, path, content: decodeText(bytes) };
     }
     if (page && pathOf(page) === adoptedPath) {
-      if (["current", "behind"].includes(standingOf(state, page, bytes))) return undefined;
+      // A deleted page's file that was put back is meant to return. A purged page has no hash.
+      const isRestored = page.removed !== undefined && page.hash !== undefined;
+      if (!isRestored && ["current", "behind"].includes(standingOf(state, page, bytes))) return undefined;
     } else if (page && !page.removed && engine.pageFolder.read(pathOf(page))) throw sharedSlug(slug, pathOf(page));
     const ifRevision = page && !page.removed ? page.revision : 0;
     return { ...put, path: adoptedPath, adopted: checksum(bytes), ifRevision, content: decodeText(bytes) };

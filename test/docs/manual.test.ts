@@ -20,6 +20,9 @@ async function follow(t, name, { shell = codeIn(name, "sh"), program = codeIn(na
   return typed.stdout + ran.stdout;
 }
 
+// Its shell commands are those that run these tests.
+t.test("the README", (t) => follow(t, "../README.md", { shell: "" }));
+
 t.test("getting started", async (t) => {
   const output = await follow(t, "getting-started.md");
   t.match(output, /is gone[^]*mark run "nightly" interrupted[^]*Ship on Friday[^]*nightly ok/);
@@ -30,7 +33,12 @@ t.test("pages", async (t) =>
   t.match(await follow(t, "pages.md"), /transcript_id: standup[^]*page syntheses\/can-we-ship/),
 );
 
-t.test("measuring", async (t) => t.match(await follow(t, "measuring.md", { shell: `runlog init\n${codeIn("measuring.md", "sh")}` }), /roster-sized[^]*p99/));
+t.test("measuring", async (t) =>
+  t.match(
+    await follow(t, "measuring.md", { shell: `runlog init\n${codeIn("measuring.md", "sh")}` }),
+    /roster-sized[^]*p99/,
+  ),
+);
 
 // Its shell examples launch real agents.
 t.test("sessions", async (t) => t.match(await follow(t, "sessions.md", { shell: "" }), /hello/));

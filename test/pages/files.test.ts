@@ -159,6 +159,15 @@ t.test("importing the page folder never undoes a revision that a file is behind"
   t.strictSame([(await store.pages.get("a")).revision, readFiles(store.pages.dir)], [2, { "a.md": "new\n" }]);
 });
 
+t.test("importing a deleted page's restored file brings the page back", async (t) => {
+  const store = await tempStore(t);
+  await store.pages.put({ slug: "a", content: "text" });
+  await store.pages.delete("a");
+  writeFileSync(join(store.pages.dir, "a.md"), "text\n");
+  await store.pages.import(store.pages.dir);
+  t.strictSame([(await store.pages.get("a")).revision, readFiles(store.pages.dir)], [2, { "a.md": "text\n" }]);
+});
+
 t.test("a folder where a page's file belongs is named, and recover goes on with the rest", async (t) => {
   const store = await tempStore(t);
   await putAll(store, { a: "a", b: "b" });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import t from "tap";
 import { systemDisk } from "../../system/disk.ts";
 import { collect, refusal, runlog, tempDir, tempStore } from "../support.ts";
-import { problems, readFiles } from "./support.ts";
+import { problems, quarantined, readFiles } from "./support.ts";
 
 const SECRET = "hunter2xyzzy";
 
@@ -63,6 +63,23 @@ t.test("a purge of one revision keeps the others", async (t) => {
   t.strictSame([(await store.pages.search("third")).length, await problems(store)], [1, []]);
   t.equal((await store.pages.purge("a", { revision: 2 })).changed, false);
   t.equal((await refusal(store.pages.purge("a", { revision: 4 }))).code, "unknown-page");
+});
+
+t.test("a purge leaves the user's own file where a deleted page was, and edits without the text", async (t) => {
+  const store = await tempStore(t);
+  await store.pages.put({ slug: "a", content: SECRET });
+  await store.pages.delete("a");
+  writeFileSync(join(store.pages.dir, "a.md"), "my own");
+  await store.pages.purge("a");
+
+  await store.pages.put({ slug: "b", content: "harmless text" });
+  writeFileSync(join(store.pages.dir, "b.md"), "an edit");
+  await store.pages.put({ slug: "b", content: SECRET });
+  await store.pages.purge("b", { revision: 2 });
+  t.strictSame(
+    [holders(store.dir), readFiles(store.pages.dir), quarantined(store)],
+    [[], { "a.md": "my own" }, ["an edit"]],
+  );
 });
 
 t.test("a purge that stops at any file operation is finished by recover", async (t) => {
