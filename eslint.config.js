@@ -8,5 +8,9 @@ export default ts.config(
   ts.configs.recommendedTypeChecked,
   { languageOptions: { globals: globals.node, parserOptions: { projectService: true } } },
   // Only the source is type-checked.
-  { files: ["**/*.js", "test/**", "examples/**", "measurements/bench/**"], extends: [ts.configs.disableTypeChecked] },
+  {
+    files: ["**/*.{js,cjs}", "test/**", "examples/**", "measurements/bench/**"],
+    extends: [ts.configs.disableTypeChecked],
+  },
+  { files: ["**/*.cjs"], rules: { "@typescript-eslint/no-require-imports": "off" } },
 );

@@ -64,7 +64,7 @@ export class HeaderReader {
       const { value, source } = node;
       const isExact =
         typeof value === "number" && String(value) === source && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
-      return isExact || value === null || typeof value === "boolean" ? (value as Json) : this.spelling(node);
+      return isExact || value === null || typeof value === "boolean" ? value : this.spelling(node);
     }
     if (depth > MAX_NESTING / 2)
       refuse("too-large", `the frontmatter nests deeper than ${MAX_NESTING / 2} levels; flatten it`);
