@@ -16,7 +16,7 @@ export const SYNTHESIS_CAPS = {
 
 export const MIN_SOURCES = 3;
 
-const labels = z.array(z.string().min(1).max(SYNTHESIS_CAPS.labelChars)).max(SYNTHESIS_CAPS.labels).optional();
+const labels = z.array(z.string().min(1).max(SYNTHESIS_CAPS.labelChars)).max(SYNTHESIS_CAPS.labels).nullish();
 
 const metadata = jsonObject("metadata").transform((value) => {
   const limit = SYNTHESIS_CAPS.metadataBytes;
@@ -26,7 +26,7 @@ const metadata = jsonObject("metadata").transform((value) => {
   });
 });
 
-/** What a caller says of a synthesis, through any interface. */
+/** What a caller says of a synthesis, through any interface. Models and other languages write null for "none". */
 export const synthesisFields = z.strictObject({
   content: z
     .string()
@@ -39,12 +39,12 @@ export const synthesisFields = z.strictObject({
     .describe(
       `The slugs of at least ${MIN_SOURCES} pages it rests on: no synthesis, and at least one that is not generated`,
     ),
-  slug: slug.optional(),
-  title: z.string().max(SYNTHESIS_CAPS.titleChars).optional(),
-  question: z.string().max(SYNTHESIS_CAPS.questionChars).optional().describe("The question that it answers"),
+  slug: slug.nullish(),
+  title: z.string().max(SYNTHESIS_CAPS.titleChars).nullish(),
+  question: z.string().max(SYNTHESIS_CAPS.questionChars).nullish().describe("The question that it answers"),
   topics: labels,
   tags: labels,
-  metadata: metadata.optional().describe("More frontmatter"),
+  metadata: metadata.nullish().describe("More frontmatter"),
 });
 
 export const synthesisInput = synthesisFields.extend({ ...inAnyRun, dispatch: underDispatch });

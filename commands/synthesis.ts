@@ -28,7 +28,7 @@ const isTranscriptClaim = (field: string): boolean => /^(transcript|dream)_/.tes
 
 function compose({ content, metadata, title, question, topics, tags }: Synthesis): Markdown {
   const { frontmatter, body } = parseMarkdown(content);
-  const named = Object.entries({ title, question, topics, tags }).filter(([, value]) => value !== undefined);
+  const named = Object.entries({ title, question, topics, tags }).filter(([, value]) => value != null);
   const isTaken = (field: string): boolean => isTranscriptClaim(field) || named.some(([name]) => name === field);
   const own = Object.entries({ ...frontmatter, ...metadata }).filter(([field]) => !isTaken(field));
   return withHeader(Object.fromEntries([...own, ...named]) as JsonObject, body);

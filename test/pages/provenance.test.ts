@@ -91,7 +91,7 @@ t.test("a synthesis has metadata first and the reserved keys last", async (t) =>
   );
   t.equal((await store.pages.captureSynthesis(input)).changed, false);
   const viaCli = await runlog(store.dir)(["synthesis", "capture", "--json"], {
-    input: `\uFEFF${JSON.stringify({ content: "2", sources })}\r\n`,
+    input: `\uFEFF${JSON.stringify({ content: "2", sources, title: null, slug: null })}\r\n`,
   });
   t.equal((await store.pages.get(viaCli.json.slug)).frontmatter.source, "cli_synthesis");
 });
