@@ -79,7 +79,8 @@ export function codeOf(error: unknown): string | undefined {
 
 export function asRunlogError(error: unknown): RunlogError {
   if (error instanceof RunlogError) return error;
-  return new RunlogError("io-error", messageOf(error), { cause: codeOf(error) }, { cause: error });
+  const advice = error instanceof Error && "path" in error ? "; check that path, its permissions and its disk" : "";
+  return new RunlogError("io-error", messageOf(error) + advice, { cause: codeOf(error) }, { cause: error });
 }
 
 /** Told of trouble that did not fail the call. */

@@ -33,7 +33,7 @@ export async function tempStore(t, setup = {}) {
   return Object.assign(store, { warnings });
 }
 
-/** Our environment, less what tap loads into Node children and what would point them at another store. */
+/** Our environment, less tap's settings and what would point a child at another store. */
 export function cleanEnv(extra = {}) {
   const isInherited = ([name]) =>
     !/^(NODE_OPTIONS|NODE_EXTRA_CA_CERTS|_?TAP|RUNLOG_(STORE|RUN|DISPATCH|TOKEN|SESSION|BACKFILL)$)/.test(name);
@@ -42,7 +42,8 @@ export function cleanEnv(extra = {}) {
 
 /** Starts a program. `done` gives its exit code, signal and output, and `json` parses its stdout. */
 export function start(program, args, { input, env, ...options } = {}) {
-  const child = spawn(program, args, { ...options, env: cleanEnv(env) });
+  // tap adds itself to the NODE_OPTIONS of whatever is spawned, which slows the child and takes its signals.
+  const child = spawn("/usr/bin/env", ["-u", "NODE_OPTIONS", program, ...args], { ...options, env: cleanEnv(env) });
   child.stdin.on("error", () => {});
   if (input !== null) child.stdin.end(input);
   let stdout = "";
