@@ -25,7 +25,12 @@ export function openInput(file: string | undefined): AsyncIterable<Buffer> {
 }
 
 /** Reads a whole input as text and parses it. A failure names the input. */
-export async function readInput<T>(file: string | undefined, maxBytes: number, parse: (text: string) => T): Promise<T> {
+export async function readInput<T>(
+  file: string | undefined,
+  maxBytes: number,
+  parse: (text: string) => T,
+  isWhole?: (chunks: Buffer[]) => boolean,
+): Promise<T> {
   const input = openInput(file);
   try {
     const chunks: Buffer[] = [];
@@ -33,6 +38,7 @@ export async function readInput<T>(file: string | undefined, maxBytes: number, p
     for await (const chunk of input) {
       chunks.push(chunk);
       if ((bytes += chunk.length) > maxBytes) refuse("too-large", `it holds more than ${maxBytes} bytes; split it up`);
+      if (isWhole?.(chunks)) break;
     }
     return parse(decodeText(Buffer.concat(chunks)));
   } catch (error) {

@@ -4,6 +4,7 @@ import { id, parseInput } from "../../commands/fields.ts";
 import { filePath } from "../../commands/sessions.ts";
 import { refuse } from "../../system/errors.ts";
 import { isPlainObject } from "../../system/json.ts";
+import { decodeText } from "../../system/text.ts";
 
 /** Claude Code and Codex give these events the same names and fields. */
 export const HOOK_EVENTS = new Map<string, AgentFact["kind"]>([
@@ -25,6 +26,16 @@ function parsePayload(text: string): Record<string, unknown> {
     // The parser's message quotes the payload, which may hold a prompt.
   }
   refuse("invalid-input", "the payload is not a JSON object");
+}
+
+/** An agent that is busy starting other hooks may write a payload long before it closes the pipe. */
+export function isWholePayload(chunks: Buffer[]): boolean {
+  if (!chunks.at(-1)!.toString("latin1").trimEnd().endsWith("}")) return false;
+  try {
+    return Boolean(parsePayload(decodeText(Buffer.concat(chunks))));
+  } catch {
+    return false;
+  }
 }
 
 /** The ids and paths of a payload, and nothing else. Undefined for an event that we do not record. */

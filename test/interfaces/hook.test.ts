@@ -130,6 +130,14 @@ t.test("32 simultaneous hooks are all recorded", async (t) => {
   t.strictSame(await notes(), []);
 });
 
+t.test("a whole payload is recorded even if its pipe is never closed", async (t) => {
+  const { dir, store } = await project(t);
+  const child = start(process.execPath, [CLI, "hook", "--store", dir], { input: null });
+  child.stdin.write(JSON.stringify({ hook_event_name: "SessionStart", session_id: "open" }));
+  assertQuiet(t, await child.done);
+  t.equal((await store.sessions.get("open")).status, "running");
+});
+
 t.test("behind a held lock a hook gives up, the doctor says so, and recover records the facts in order", async (t) => {
   const { dir, store, hook, notes, attempts } = await project(t);
   await store.sessions.set("other");

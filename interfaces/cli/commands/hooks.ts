@@ -26,8 +26,14 @@ export function hookCommands(program: Command): void {
         // Any other exit code shows an error in the agent, or blocks it.
         process.on("uncaughtException", () => process.exit(0));
         const { runHook } = await import("../../hooks/hook.ts");
+        const { isWholePayload } = await import("../../hooks/payload.ts");
         const agent = AGENTS.find((name) => name === args[0]);
-        await runHook({ dir, agent, warn, readPayload: () => readInput(undefined, MAX_PAYLOAD_BYTES, (text) => text) });
+        await runHook({
+          dir,
+          agent,
+          warn,
+          readPayload: () => readInput(undefined, MAX_PAYLOAD_BYTES, (text) => text, isWholePayload),
+        });
         process.exit(0);
       }),
     );
