@@ -124,7 +124,8 @@ async function relaunch(engine: Engine, plan: Relaunch): Promise<{ pid?: number;
 }
 
 /** Relaunches dormant sessions in the background, oldest first. One that fails does not hold back the others. */
-export async function restartSessions({ engine }: Store, options: RestartOptions): Promise<Restart> {
+export async function restartSessions(store: Store, options: RestartOptions): Promise<Restart> {
+  const { engine } = store;
   const { ids, command, dryRun } = parseInput(restartInput, options);
   const restart: Restart = { dryRun, restarted: [], skipped: [], failed: [] };
   for (const { session, reason } of await engine.read((state) => choose(state, engine.processes, ids))) {

@@ -3,6 +3,7 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import t from "tap";
+import { initStore } from "../../store/init.ts";
 import { seededRandom } from "../seed.ts";
 import { ROOT, startScript, tempDir, tempStore, until } from "../support.ts";
 import { sized } from "./_heavy.ts";
@@ -17,7 +18,8 @@ const WORKERS = {
   ...{ orchestrator: ORCHESTRATOR, recoverer: RECOVERER },
 };
 
-const dir = join(tempDir(), ".runlog");
+// Recovery refuses a store that is not there, and may be the first to start.
+const { dir } = await initStore({ dir: join(tempDir(), ".runlog") });
 const random = seededRandom();
 
 /** Kills a worker at a random moment once it is at work, and gives what it had been told was durable. */

@@ -175,7 +175,7 @@ t.test("a fact that is refused keeps its note, and one recorded late does not un
 
 t.test("a hook does not wait for a rebuild", async (t) => {
   const { dir, store, hook } = await project(t);
-  await Promise.all(Array.from({ length: 21_000 }, () => store.main.append("x.filler", {})));
+  await Promise.all(Array.from({ length: 26_000 }, () => store.main.append("x.filler", {})));
   await store.close();
   for (const name of readdirSync(dir)) if (name.startsWith("views.db")) rmSync(join(dir, name));
   const result = await hook(payload("SessionStart"));
