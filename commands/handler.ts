@@ -1,9 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../journal/log.ts";
 import type { Head } from "../journal/record.ts";
 import type { Views } from "../projections/views/views.ts";
 import { asRunlogError, refuse, RunlogError } from "../system/errors.ts";
 import type { Processes } from "../system/identity.ts";
-import { sleep } from "../system/lock.ts";
 import type { Receipt } from "./command.ts";
 import { type Call, Group } from "./group.ts";
 

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Disk, File } from "./disk.ts";
 import { refuse } from "./errors.ts";
 
@@ -8,8 +9,6 @@ const SLICE_MS = 8;
 /** A turnstile that stays shut this long has a stalled holder, and is passed by for `BYPASS_MS`. */
 const TURNSTILE_PATIENCE_MS = 200;
 const BYPASS_MS = 1000;
-
-export const sleep = (ms: number): Promise<void> => new Promise((next) => setTimeout(next, ms));
 
 /** Asks until the answer is yes or the time is up. */
 export async function poll(

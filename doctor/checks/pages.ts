@@ -1,10 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../../commands/engine.ts";
 import { type Standing, standingOf } from "../../projections/pages/folder.ts";
 import { isGenerated, type Page, pages, pathOf, unfinishedPurges } from "../../projections/pages/pages.ts";
 import { REQUIRED_TRANSCRIPT_FIELDS } from "../../projections/pages/provenance.ts";
 import { eachRow, type State } from "../../projections/projection.ts";
 import { messageOf } from "../../system/errors.ts";
-import { sleep } from "../../system/lock.ts";
 import { counted, listed, shellWord } from "../../system/text.ts";
 import type { Check, Problem } from "../check.ts";
 

@@ -1,5 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Warn } from "../../system/errors.ts";
-import { DEFAULT_LOCK_WAIT_MS, FairLock, poll, refuseAsBusy, sleep } from "../../system/lock.ts";
+import { DEFAULT_LOCK_WAIT_MS, FairLock, poll, refuseAsBusy } from "../../system/lock.ts";
 import { Serial } from "../../system/serial.ts";
 import type { Log } from "../log.ts";
 import { type Encoded, type Head, type LogRecord, ORIGIN } from "../record.ts";

@@ -1,7 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../../journal/log.ts";
 import { type Head, headAt, type LogRecord } from "../../journal/record.ts";
 import { messageOf, type Progress, refuse } from "../../system/errors.ts";
-import { sleep } from "../../system/lock.ts";
 import { rememberingLast } from "../../system/remember.ts";
 import { Serial } from "../../system/serial.ts";
 import { BUILT_IN_PROJECTIONS } from "../built-in.ts";

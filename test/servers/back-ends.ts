@@ -1,11 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
 import pg from "pg";
 import t from "tap";
 import { initStore } from "../../store/init.ts";
-import { collect, tempDir, tempStore } from "../support.ts";
+import { newStoreDir as newDir, upTo } from "../scenes.ts";
+import { collect, tempStore } from "../support.ts";
 import { POSTGRES_BIN, startCluster } from "../../measurements/bench/cluster.ts";
 import { startEsdb } from "./esdb-server.ts";
+
+export { newDir, upTo };
 
 const { RUNLOG_TEST_POSTGRES, RUNLOG_TEST_ESDB, RUNLOG_REQUIRE_ALL } = process.env;
 
@@ -41,8 +43,6 @@ export const newName = () => `t-${randomUUID()}`;
 /** The URL of a store on a server: by default, one that nobody has used. */
 export const storeAt = ({ url }, name = newName()) => `${url}${url.includes("?") ? "&" : "?"}store=${name}`;
 
-export const newDir = () => join(tempDir(), ".runlog");
-
 /** A new store folder that follows `journal`, as on another machine. */
 export async function folderOn(journal) {
   return (await initStore({ dir: newDir(), journal })).dir;
@@ -76,8 +76,6 @@ export async function sql({ url }, text, values) {
 }
 
 export const notesOf = async (store) => (await collect(store.events({ types: ["x.note"] }))).map(({ data }) => data.n);
-
-export const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
 
 export const note = (store, n, options) => store.main.append("x.note", { n }, options);
 
